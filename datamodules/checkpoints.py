@@ -1,0 +1,44 @@
+"""The stamp that every checkpoint carries, and reading one without running code from it."""
+
+import pickle
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from solvers.errors import InputError
+
+Family = Literal["odece", "tsp"]
+
+FORMAT_VERSION = 1
+_PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp": "a model of tours, for `route`"}
+
+
+def stamp(checkpoint: dict[str, Any], module: object, family: Family) -> None:
+    """Mark a checkpoint as ours. A module calls this in `on_save_checkpoint`."""
+    kind = type(module)
+    checkpoint["surefoot"] = {
+        "version": FORMAT_VERSION,
+        "family": family,
+        "class": f"{kind.__module__}.{kind.__qualname__}",
+    }
+
+
+def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str, Any]:
+    """A stamped checkpoint, on the CPU, of the given family if one is given."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such checkpoint file.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: not a Surefoot checkpoint, or one that is truncated or damaged.") from error
+    mark = checkpoint.get("surefoot") if isinstance(checkpoint, dict) else None
+    if not isinstance(mark, dict):
+        raise InputError(f"{path}: a PyTorch file, but not a Surefoot checkpoint.")
+    if mark["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {mark['version']}, and this Surefoot reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    if family not in (None, mark["family"]):
+        raise InputError(f"{path}: holds {_PURPOSE[mark['family']]}; this needs {_PURPOSE[str(family)]}.")
+    return checkpoint

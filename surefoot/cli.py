@@ -1,0 +1,46 @@
+"""The `surefoot` and `lightning` programs. A verb's module is imported only when it is called, so help is quick."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from solvers.errors import InputError, suggestion
+
+LIGHTNING_VERBS = {
+    "fit": "Train from --config, then test the kept model",
+    "validate": "Measure a checkpoint on the validation split",
+    "test": "Measure a checkpoint on the test split",
+    "predict": "Run a checkpoint on the test split",
+}
+VERBS = {
+    "route": "Find tours for a TSPLIB, CSV or one-instance-a-line file",
+}
+"""Each is the typed function of that name in `surefoot/verbs/<name>.py`, whose signature gives the flags."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends with a short message and a non-zero status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    verbs = LIGHTNING_VERBS | VERBS
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print("usage: surefoot VERB [OPTIONS], or surefoot VERB --help\n")
+        print("\n".join(f"  {verb:<10} {purpose}" for verb, purpose in verbs.items()))
+        return
+    # Last on the path, so that a user's own classes are found and their own `solvers/` cannot hide ours.
+    sys.path.append(str(Path.cwd()))
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        if arguments[0] in LIGHTNING_VERBS:
+            import_module("surefoot.training").run(arguments)
+        elif arguments[0] in VERBS:
+            import_module("surefoot.parsing").call_verb(arguments[0], arguments[1:])
+        else:
+            raise InputError(f"There is no command {arguments[0]!r}.{suggestion(arguments[0], verbs)}")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)

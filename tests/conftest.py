@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from surefoot.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+# Test processes run side by side, and small tensors gain nothing from threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["SUREFOOT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data with known answers."""
+    if not os.environ.get("SUREFOOT_TEST_DATA"):
+        pytest.skip("SUREFOOT_TEST_DATA is not set")
+    return Path(os.environ["SUREFOOT_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fit(tmp_path_factory):
+    """Runs `lightning fit` with the given options in this process, and returns the run folder."""
+
+    def run(*options):
+        root = tmp_path_factory.mktemp("runs")
+        quiet = ["--trainer.default_root_dir", root, "--trainer.enable_progress_bar", "false"]
+        main([str(word) for word in ["fit", *options, *quiet]])
+        (result,) = root.glob("*/result.json")
+        return result.parent
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Runs a command that must fail cleanly, and returns its message."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in arguments])
+        assert stop.value.code == 2
+        message = capsys.readouterr().err.rpartition("error: ")[2]
+        assert 0 < len(message) < 600
+        return message
+
+    return run
