@@ -1,0 +1,23 @@
+"""Classes by their import paths, which is how configs and checkpoints name a user's own."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from solvers.errors import InputError
+
+
+def path_of(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def import_class(path: str, base: type) -> Any:
+    """The subclass of `base` that a path such as `my_module.MyClass` names."""
+    try:
+        kind = resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"The class {path!r} cannot be imported: {error}. Is its file in the working folder?"
+        ) from error
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"{path!r} is not a subclass of {base.__name__}.")
+    return kind

@@ -1,0 +1,1 @@
+"""The compiled branch-and-bound for small dense linear programs."""

@@ -1,0 +1,153 @@
+"""Batches of linear programs: by the compiled solver where it applies and succeeds, and else by SCIP."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pyscipopt import Model, Variable, quicksum
+from scipy.sparse import csr_array
+
+from solvers import scip
+from solvers.dense.program import MAX_ROWS, MAX_VARIABLES, PROVED_INFEASIBLE, PROVED_OPTIMAL, solve_programs
+from solvers.errors import InputError
+from solvers.solutions import NODE_BUDGET, TOLERANCE, Backend, Settings, Solutions, Status
+from solvers.threads import spread, thread_count
+
+
+class Domain(NamedTuple):
+    """The variables' bounds and integrality, each (N,)."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    integer: np.ndarray
+
+    @classmethod
+    def of(cls, lower: ArrayLike, upper: ArrayLike, integer: ArrayLike) -> "Domain":
+        """A domain whose integers have integer bounds."""
+        whole, low, high = np.array(integer, bool), np.array(lower, float), np.array(upper, float)
+        return cls(np.where(whole, np.ceil(low - 1e-9), low), np.where(whole, np.floor(high + 1e-9), high), whole)
+
+
+def solve_linear(
+    c: ArrayLike,
+    A: ArrayLike,
+    b: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    integer: ArrayLike,
+    backend: Backend = "auto",
+    threads: int | None = None,
+    *,
+    node_budget: int = NODE_BUDGET,
+    time_limit: float | None = None,
+) -> Solutions:
+    """Minimise `c @ x` subject to `A @ x <= b`, for each instance of a batch.
+
+    Args:
+        c: (B, N) costs.
+        A: (B, M, N) rows.
+        b: (B, M) right-hand sides.
+        lower: (N,) bounds, which may be minus infinity.
+        upper: (N,) bounds, which may be infinity.
+        integer: (N,) whether each variable is an integer.
+        backend: `auto` tries the compiled solver first; `scip` does not.
+        threads: By default, one for each core.
+        node_budget: Nodes after which the compiled solver hands an instance to SCIP.
+        time_limit: Seconds that SCIP may spend on an instance.
+    """
+    settings = Settings(backend, threads, node_budget, time_limit)
+    c, A, b = (np.array(array, dtype=np.float64, order="C") for array in (c, A, b))
+    if A.ndim != 3 or A.shape[2] == 0:
+        raise InputError(f"A must have the shape (instances, rows, variables), not {A.shape}.")
+    count, m, n = A.shape
+    shapes = {"c": (c, (count, n)), "b": (b, (count, m))}
+    for name, (array, shape) in (
+        shapes | {"lower": (lower, (n,)), "upper": (upper, (n,)), "integer": (integer, (n,))}
+    ).items():
+        if np.shape(array) != shape:
+            raise InputError(f"{name} must have the shape {shape} to go with A's {A.shape}, not {np.shape(array)}.")
+    for name, values in {"c": c, "A": A, "b": b}.items():
+        require_finite(name, values)
+    domain = Domain.of(lower, upper, integer)
+    if not ((domain.lower < np.inf) & (domain.upper > -np.inf)).all():
+        raise InputError("No bound may be NaN, no lower bound infinity, and no upper bound minus infinity.")
+    return solve_dense(c, A, b, domain, settings)
+
+
+def require_finite(name: str, values: np.ndarray) -> None:
+    """SCIP would ignore a row that holds a NaN, and reads 1e20 as infinity."""
+    usable = np.abs(values) < 1e20
+    if not usable.all():
+        place = np.argwhere(~usable)[0].tolist()
+        raise InputError(f"{name}{place} is {values[tuple(place)]}, and must be a finite number below 1e20.")
+
+
+def is_small(rows: int, variables: int) -> bool:
+    """Whether the compiled solver takes programs of this size."""
+    return rows <= MAX_ROWS and variables <= MAX_VARIABLES
+
+
+def solve_dense(c: np.ndarray, A: np.ndarray, b: np.ndarray, domain: Domain, settings: Settings) -> Solutions:
+    """`solve_linear` for checked, contiguous float64 arrays."""
+    count, m, n = A.shape
+    solutions = Solutions.blank(count, n)
+    if (domain.lower > domain.upper).any():
+        solutions.status[:] = Status.INFEASIBLE
+    elif settings.backend == "auto" and is_small(m, n):
+        _try_compiled(c, A, b, domain, settings, solutions)
+    rest = np.flatnonzero(solutions.status == Status.NOT_FOUND)
+    if len(rest):
+        part = solve_sparse(lambda k: (c[rest[k]], csr_array(A[rest[k]]), b[rest[k]]), len(rest), domain, settings)
+        solutions.fill(rest, part)
+    return solutions
+
+
+def solve_sparse(
+    program: Callable[[int], tuple[np.ndarray, csr_array, np.ndarray]], count: int, domain: Domain, settings: Settings
+) -> Solutions:
+    """Solve with SCIP the `count` programs whose c, A and b `program(k)` gives."""
+
+    def build(model: Model, k: int) -> list[Variable]:
+        c, A, b = program(k)
+        x = scip.add_variables(model, *domain)
+        for i, side in enumerate(b):
+            entries = slice(A.indptr[i], A.indptr[i + 1])
+            # With no entry to scale by, only the sign of the side counts.
+            unit = _unit(A.data[entries]) if A.data[entries].any() else abs(side) or 1.0
+            terms = zip((A.data[entries] / unit).tolist(), A.indices[entries].tolist(), strict=True)
+            model.addCons(quicksum(entry * x[j] for entry, j in terms) <= side / unit)
+        costs = (c / _unit(c)).tolist()
+        model.setObjective(quicksum(cost * variable for cost, variable in zip(costs, x, strict=True)))
+        return x
+
+    solutions = scip.solve_each(build, count, len(domain.lower), settings)
+    for k in np.flatnonzero(solutions.found):
+        solutions.objective[k] = program(k)[0] @ solutions.x[k]
+    return solutions
+
+
+def _unit(values: np.ndarray) -> float:
+    """The divisor that brings the largest value between 1 and 1,000, where SCIP's tolerances are stricter than ours."""
+    largest = np.abs(values).max()
+    return float(largest / np.clip(largest, 1, 1e3)) or 1.0
+
+
+def _try_compiled(
+    c: np.ndarray, A: np.ndarray, b: np.ndarray, domain: Domain, settings: Settings, solutions: Solutions
+) -> None:
+    """Fill in what the compiled solver proves. A point counts only if it passes a check of its own."""
+
+    def work(start: int, stop: int) -> None:
+        part = slice(start, stop)
+        solve_programs(c[part], A[part], b[part], *domain, settings.node_budget, x[part], outcome[part])
+
+    x, outcome = np.zeros_like(c), np.empty(len(c), np.int8)
+    chunk = int(np.clip(len(c) // (2 * thread_count(settings.threads)), 1, 64))
+    spread(work, len(c), settings.threads, chunk)
+    terms = A * x[:, None, :]
+    size = np.maximum(np.abs(A).max(2), np.abs(terms).sum(2) + np.abs(b))
+    optimal = (outcome == PROVED_OPTIMAL) & (terms.sum(2) - b <= TOLERANCE * size).all(1)
+    solutions.status[outcome == PROVED_INFEASIBLE] = Status.INFEASIBLE
+    solutions.status[optimal] = Status.OPTIMAL
+    solutions.x[optimal], solutions.objective[optimal] = x[optimal], (c * x).sum(1)[optimal]

@@ -1,0 +1,72 @@
+"""What a solve is told, and what it gives back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+
+from solvers.errors import require
+
+Backend = Literal["auto", "scip"]
+
+TOLERANCE = 1e-7
+"""A linear row holds if `a @ x - b` is at most this times its size: the larger of `max |a|` and `|a| @ |x| + |b|`."""
+NODE_BUDGET = 500_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to solve; see `solve_linear`."""
+
+    backend: Backend = "auto"
+    threads: int | None = None
+    node_budget: int = NODE_BUDGET
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.backend in ("auto", "scip"), "backend", self.backend, "'auto' or 'scip'")
+        require(self.threads is None or self.threads >= 1, "threads", self.threads, "at least 1")
+        require(self.node_budget >= 1, "node_budget", self.node_budget, "at least 1")
+        require(self.time_limit is None or self.time_limit > 0, "time_limit", self.time_limit, "positive")
+
+
+class Status(StrEnum):
+    """How the solve of one instance ended."""
+
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    """A limit was reached, with a solution."""
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    NOT_FOUND = "not_found"
+    """A limit was reached, with no solution."""
+
+
+@dataclass
+class Solutions:
+    """The results of a batch. `x` and `objective` are NaN where nothing was found."""
+
+    x: np.ndarray
+    """(B, N), float64"""
+    objective: np.ndarray
+    """(B,)"""
+    status: np.ndarray
+    """(B,) strings, the values of `Status`"""
+    by_scip: np.ndarray
+    """(B,) whether SCIP gave the answer"""
+
+    @classmethod
+    def blank(cls, count: int, variables: int) -> "Solutions":
+        status = np.full(count, Status.NOT_FOUND.value, dtype=f"U{max(map(len, Status))}")
+        return cls(np.full((count, variables), np.nan), np.full(count, np.nan), status, np.zeros(count, bool))
+
+    @property
+    def found(self) -> np.ndarray:
+        """(B,) whether there is a solution"""
+        return (self.status == Status.OPTIMAL) | (self.status == Status.FEASIBLE)
+
+    def fill(self, places: np.ndarray | slice, part: "Solutions") -> None:
+        """Copy in the results of a part of the batch."""
+        for name, values in vars(part).items():
+            getattr(self, name)[places] = values
