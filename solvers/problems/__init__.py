@@ -1,0 +1,8 @@
+"""Problems with unknown parameters in their constraints."""
+
+from solvers.problems.base import Problem
+from solvers.problems.custom import CustomProblem
+from solvers.problems.linear import LinearProblem
+from solvers.problems.portfolio import Portfolio
+
+__all__ = ["CustomProblem", "LinearProblem", "Portfolio", "Problem"]

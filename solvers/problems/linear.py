@@ -1,0 +1,158 @@
+"""Linear problems, kept as sparse lists of terms."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from solvers.linear import Domain, is_small, solve_dense, solve_sparse
+from solvers.problems.base import Blocks, Problem, width
+from solvers.solutions import TOLERANCE, Settings, Solutions
+
+_DENSE_CELLS = 4_000_000
+"""Matrices are made for this many cells at a time, so that memory does not grow with the batch."""
+
+
+class Terms(NamedTuple):
+    """Row r is the sum, over its terms, of `factor * [1, *known, *unknown][parameter] * [*x, 1][column]`. Each is (T,)."""
+
+    row: Tensor
+    column: Tensor
+    parameter: Tensor
+    factor: Tensor
+
+    @classmethod
+    def of(cls, terms: Sequence[tuple[int, int, int, float]]) -> "Terms":
+        table = torch.tensor(terms, dtype=torch.float64).reshape(-1, 4).T.contiguous()
+        return cls(table[0].long(), table[1].long(), table[2].long(), table[3].clone())
+
+    def to(self, device: torch.device) -> "Terms":
+        return Terms(*(part.to(device) for part in self))
+
+    def within(self, rows: Tensor) -> "Terms":
+        """The terms of some rows, given in rising order, which are numbered afresh."""
+        kept = Terms(*(part[torch.isin(self.row, rows)] for part in self))
+        return kept._replace(row=torch.searchsorted(rows, kept.row))
+
+    def entries(self, *parameters: Tensor) -> Tensor:
+        """(B, T) the terms without their variables."""
+        return (
+            torch.cat([parameters[0].new_ones(len(parameters[0]), 1), *parameters], 1)[:, self.parameter] * self.factor
+        )
+
+    def values(self, x: Tensor, *parameters: Tensor) -> Tensor:
+        """(B, T)"""
+        return self.entries(*parameters) * torch.nn.functional.pad(x, (0, 1), value=1.0)[:, self.column]
+
+    def total(self, values: Tensor, rows: int) -> Tensor:
+        """(B, rows) sums of (B, T)."""
+        return values.new_zeros(len(values), rows).index_add(1, self.row, values)
+
+    def size(self, rows: int, x: Tensor, *parameters: Tensor) -> Tensor:
+        """(B, rows) the larger of the largest entry and the sum of the terms' magnitudes."""
+        total = self.total(self.values(x, *parameters).abs(), rows)
+        return total.scatter_reduce(1, self.row.expand(len(x), -1), self.entries(*parameters).abs(), "amax")
+
+
+class LinearProblem(Problem):
+    """Minimise `c @ x` subject to `A @ x <= b`, where any entry may be a parameter.
+
+    `terms` state the rows as `A @ x - b`, in the order of `all_rows`, and then the objective as one more row.
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[str],
+        domain: Domain,
+        all_rows: Sequence[str],
+        terms: Terms,
+        known: Blocks,
+        unknown: Blocks,
+        maximise: bool = False,
+    ) -> None:
+        self.variables, self.domain, self.all_rows, self.terms = list(variables), domain, list(all_rows), terms
+        self.known, self.unknown, self.maximise = known, unknown, maximise
+        every = torch.arange(len(all_rows))
+        holds_unknown = torch.isin(every, terms.row[terms.parameter > width(known)])
+        self.uncertain, self.certain = every[holds_unknown], every[~holds_unknown]
+        """Where the rows of `g`, and the others, stand among `all_rows`."""
+        self.rows = [self.all_rows[row] for row in self.uncertain.tolist()]
+        parts = {"g": self.uncertain, "certain": self.certain, "f": torch.tensor([len(all_rows)])}
+        self._parts = {(name, torch.device("cpu")): terms.within(rows) for name, rows in parts.items()}
+        self._parts["all", torch.device("cpu")] = terms
+
+    def _part(self, name: str, device: torch.device) -> Terms:
+        """Some of the terms, copied to each device once."""
+        if (name, device) not in self._parts:
+            with torch.inference_mode(False):
+                self._parts[name, device] = self._parts[name, torch.device("cpu")].to(device)
+        return self._parts[name, device]
+
+    def f(self, x: Tensor, known: Tensor) -> Tensor:
+        return self._part("f", x.device).values(x, known).sum(1)
+
+    def g(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
+        terms = self._part("g", x.device)
+        return terms.total(terms.values(x, known, unknown), len(self.rows))
+
+    def size(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
+        return self._part("g", x.device).size(len(self.rows), x, known, unknown)
+
+    def meets_known_rows(self, x: Tensor, known: Tensor) -> Tensor:
+        terms, count = self._part("certain", x.device), len(self.certain)
+        return (terms.total(terms.values(x, known), count) <= TOLERANCE * terms.size(count, x, known)).all(1)
+
+    def matrices(self, known: Tensor, unknown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Dense `c` (B, N), `A` (B, all rows, N) and `b` (B, all rows), differentiable in the parameters."""
+        terms, m, n = self._part("all", known.device), len(self.all_rows), len(self.variables)
+        cells = known.new_zeros(len(known), (m + 1) * (n + 1))
+        table = cells.index_add(1, terms.row * (n + 1) + terms.column, terms.entries(known, unknown))
+        table = table.view(-1, m + 1, n + 1)
+        return table[:, m, :n], table[:, :m, :n], -table[:, :m, n]
+
+    def solve(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> Solutions:
+        given, predicted = torch.from_numpy(known), torch.from_numpy(unknown)
+        count, m, n = len(known), len(self.all_rows), len(self.variables)
+        room = np.zeros(m)
+        room[self.uncertain.numpy()] = tightening
+        if is_small(m, n):
+            solutions, step = Solutions.blank(count, n), _DENSE_CELLS // ((m + 1) * (n + 1))
+            for part in (slice(start, start + step) for start in range(0, count, step)):
+                c, A, b = (array.contiguous().numpy() for array in self.matrices(given[part], predicted[part]))
+                solutions.fill(part, solve_dense(c, A, b - room, self.domain, settings))
+        else:
+
+            def program(k: int) -> tuple[np.ndarray, csr_array, np.ndarray]:
+                entries = self.terms.entries(given[k, None], predicted[k, None])[0].numpy()
+                table = csr_array((entries, (self.terms.row.numpy(), self.terms.column.numpy())), (m + 1, n + 1))
+                return table[m:, :n].toarray()[0], table[:m, :n], -table[:m, n:].toarray()[:, 0] - room
+
+            solutions = solve_sparse(program, count, self.domain, settings)
+        solutions.objective = np.where(solutions.found, self.f(torch.from_numpy(solutions.x), given).numpy(), np.nan)
+        return solutions
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "class": "solvers.problems.LinearProblem",
+            "variables": self.variables,
+            "domain": [part.tolist() for part in self.domain],
+            "all_rows": self.all_rows,
+            "terms": [part.tolist() for part in self.terms],
+            "known": {name: list(shape) for name, shape in self.known.items()},
+            "unknown": {name: list(shape) for name, shape in self.unknown.items()},
+            "maximise": self.maximise,
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "LinearProblem":
+        known, unknown = ({name: tuple(shape) for name, shape in data[key].items()} for key in ("known", "unknown"))
+        terms = Terms.of(list(zip(*data["terms"], strict=True)))
+        return cls(
+            data["variables"], Domain.of(*data["domain"]), data["all_rows"], terms, known, unknown, data["maximise"]
+        )
+
+    def identity(self) -> Any:
+        return self.to_data()
