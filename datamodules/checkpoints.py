@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import torch
 
+from solvers.classes import path_of
 from solvers.errors import InputError
 
 Family = Literal["odece", "tsp"]
@@ -16,12 +17,7 @@ _PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp"
 
 def stamp(checkpoint: dict[str, Any], module: object, family: Family) -> None:
     """Mark a checkpoint as ours. A module calls this in `on_save_checkpoint`."""
-    kind = type(module)
-    checkpoint["surefoot"] = {
-        "version": FORMAT_VERSION,
-        "family": family,
-        "class": f"{kind.__module__}.{kind.__qualname__}",
-    }
+    checkpoint["surefoot"] = {"version": FORMAT_VERSION, "family": family, "class": path_of(type(module))}
 
 
 def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str, Any]:

@@ -1,0 +1,123 @@
+"""How a table's columns become features and parameters."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from datamodules.readers.table import MISSING, Table, fold
+from solvers.errors import InputError
+
+MAX_CATEGORIES = 500
+
+
+@dataclass
+class Numeric:
+    """A number, standardised. A missing one takes the mean, and sets a flag if training met any."""
+
+    name: str
+    mean: float = 0.0
+    deviation: float = 1.0
+    flagged: bool = False
+
+    @classmethod
+    def learn(cls, table: Table, name: str, train: np.ndarray) -> "Numeric":
+        values = table.numbers(name, allow_missing=True)[train]
+        present = values[~np.isnan(values)]
+        if not len(present):
+            raise InputError(f"{table.path}: the column {name!r} is empty in all the training rows.")
+        deviation = float(present.std()) if np.ptp(present) else 0.0
+        return cls(name, float(present.mean()), deviation, len(present) < len(values))
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flagged
+
+    def encode(self, table: Table) -> np.ndarray:
+        values = table.numbers(self.name, allow_missing=True)
+        missing = np.isnan(values)
+        if missing.any() and not self.flagged:
+            line = table.lines[int(missing.argmax())]
+            warnings.warn(
+                f"{table.path}, line {line}: {self.name!r} is missing here, and in {missing.sum()} rows in all, but "
+                "never was in training. Its mean stands in.",
+                stacklevel=2,
+            )
+        # Training cannot learn from a constant, so it stays without effect.
+        standard = np.where(missing, 0.0, (values - self.mean) / (self.deviation or np.inf))
+        return np.stack([standard, missing], 1)[:, : self.width]
+
+
+@dataclass
+class Categorical:
+    """Text, with one indicator for each category. A category that training never met takes their mean."""
+
+    name: str
+    shares: dict[str, float]
+
+    @classmethod
+    def learn(cls, table: Table, name: str, train: np.ndarray) -> "Categorical":
+        categories, counts = np.unique(np.array(_categories(table, name), object)[train], return_counts=True)
+        if len(categories) > MAX_CATEGORIES:
+            raise InputError(
+                f"{table.path}: the column {name!r} has {len(categories)} categories, such as {categories[-1]!r}, and the "
+                f"limit is {MAX_CATEGORIES}. Replace dates by weekday or month, and leave out identifiers."
+            )
+        return cls(name, dict(zip(categories.tolist(), (counts / len(train)).tolist(), strict=True)))
+
+    @property
+    def width(self) -> int:
+        return len(self.shares)
+
+    def encode(self, table: Table) -> np.ndarray:
+        numbers = {category: number for number, category in enumerate(self.shares)}
+        codes = np.array([numbers.get(cell, -1) for cell in _categories(table, self.name)], int)
+        if (codes < 0).any():
+            row = int(codes.argmin())
+            warnings.warn(
+                f"{table.path}, line {table.lines[row]}: the category {table.text(self.name)[row]!r} of {self.name!r} "
+                f"was not met in training. It is taken as an average one, as are all {(codes < 0).sum()} such cells.",
+                stacklevel=2,
+            )
+        return np.vstack([np.eye(self.width), list(self.shares.values())]).astype(np.float32)[codes]
+
+
+def _categories(table: Table, name: str) -> list[str]:
+    return ["" if cell.casefold() in MISSING else fold(cell) for cell in table.text(name)]
+
+
+@dataclass
+class Columns:
+    """The feature columns, and the column of each known and unknown parameter in the problem's order."""
+
+    features: list[Numeric | Categorical]
+    known: list[str]
+    unknown: list[str]
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a decision needs."""
+        return [feature.name for feature in self.features] + self.known
+
+    def encode(self, table: Table) -> np.ndarray:
+        """(rows, width) features."""
+        return np.hstack([feature.encode(table) for feature in self.features], dtype=np.float32)
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Columns":
+        features = [Categorical(**entry) if "shares" in entry else Numeric(**entry) for entry in data["features"]]
+        return cls(features, data["known"], data["unknown"])
+
+
+def parameters(table: Table, names: Sequence[str]) -> np.ndarray:
+    """(rows, names) parameters, none of which may be missing."""
+    return np.stack([table.numbers(name) for name in names], 1) if names else np.zeros((len(table), 0))
