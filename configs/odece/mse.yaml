@@ -1,0 +1,5 @@
+# An overlay: least squares by Adam, unclipped.
+model:
+  class_path: odece.MSE
+trainer:
+  gradient_clip_val: null

@@ -1,0 +1,25 @@
+"""The configs that come with the package."""
+
+from pathlib import Path
+
+from solvers.errors import InputError, suggestion
+
+_HERE = Path(__file__).parent
+# A wheel carries them inside the package, and a checkout beside it.
+CONFIGS = _HERE / "configs" if (_HERE / "configs").is_dir() else _HERE.parent / "configs"
+
+
+def packaged_configs() -> dict[str, Path]:
+    """Each config by the name that `--config` takes."""
+    return {f"configs/{path.relative_to(CONFIGS).as_posix()}": path for path in sorted(CONFIGS.rglob("*.yaml"))}
+
+
+def find_config(name: str | Path) -> Path:
+    """The file of that name, or else the packaged config."""
+    path, packaged = Path(name), packaged_configs()
+    if path.is_file():
+        return path
+    for candidate in (path.as_posix(), f"configs/{path.as_posix()}"):
+        if candidate in packaged:
+            return packaged[candidate]
+    raise InputError(f"{name}: no such config, here or among the packaged ones.{suggestion(str(name), packaged)}")

@@ -1,0 +1,140 @@
+"""The run folder, and the callbacks that fill it."""
+
+import itertools
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.utilities import rank_zero_only
+
+from datamodules.files import replacing, write_text
+
+RESULT_VERSION = 1
+SAVE_EVERY_SECONDS = 300
+
+
+def folder_of(checkpoint: Path) -> Path | None:
+    """The run folder that holds a checkpoint, if one does."""
+    folder = checkpoint.absolute().parent
+    folder = folder.parent if folder.name == "checkpoints" else folder
+    return folder if (folder / "config.yaml").is_file() else None
+
+
+def claim_folder(root: Path, resumed: str | Path | None) -> Path:
+    """The folder of the resumed run if it lies under `root`, and else a new one that no other process has."""
+    folder = folder_of(Path(resumed)) if resumed else None
+    if folder and folder.parent.resolve() == root.resolve():
+        return folder
+    if rank_zero_only.rank != 0:  # type: ignore[attr-defined]
+        return root
+    root.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count():
+        try:
+            (folder := root / f"version_{number}").mkdir()
+        except FileExistsError:
+            continue
+        break
+    assert folder is not None
+    return folder
+
+
+def save_atomically(trainer: Trainer, path: Path, weights_only: bool = False) -> None:
+    """Every rank must call this; the first writes."""
+    if not trainer.is_global_zero:
+        trainer.save_checkpoint(path, weights_only=weights_only)
+        return
+    with replacing(path) as temporary:
+        trainer.save_checkpoint(temporary, weights_only=weights_only)
+
+
+def write_result(folder: Path, figures: dict[str, Any]) -> None:
+    """Write `result.json`, which marks the run as finished. Undefined figures become null."""
+    plain = json.loads(json.dumps({"version": RESULT_VERSION} | figures), parse_constant=lambda _: None)
+    write_text(folder / "result.json", json.dumps(plain, indent=1) + "\n")
+
+
+def print_figures(figures: dict[str, Any]) -> None:
+    print()
+    for name, value in figures.items():
+        if isinstance(value, float):
+            print(f"{name:<24}{value:.4f}" if math.isfinite(value) else f"{name:<24}undefined")
+        elif isinstance(value, int | str):
+            print(f"{name:<24}{value}")
+
+
+class KeepModel(Callback):
+    """Remembers the weights with the least `module.monitor`, each validation's figures, and the time spent training.
+
+    All of it travels in `last.ckpt`, so that one file is enough to resume.
+    """
+
+    def __init__(self) -> None:
+        self.least = math.inf
+        self.weights: dict[str, torch.Tensor] | None = None
+        self.history: list[dict[str, float]] = []
+        self.seconds = 0.0
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.clock = time.perf_counter()
+
+    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        now = time.perf_counter()
+        self.seconds, self.clock = self.seconds + now - self.clock, now
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.sanity_checking:
+            return
+        logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        self.history.append({"epoch": trainer.current_epoch} | {k: v for k, v in logged.items() if k.startswith("val")})
+        score = logged.get(getattr(module, "monitor", None) or "", math.nan)
+        if score < self.least:
+            self.least = score
+            self.weights = {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
+
+    def restore(self, module: LightningModule) -> None:
+        """Give the module the kept weights. With none, it keeps its last."""
+        if self.weights is not None:
+            module.load_state_dict(self.weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("least", "weights", "history", "seconds")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+
+class SaveLast(Checkpoint):
+    """Writes the checkpoint to resume from: after each epoch, every few minutes within one, and where a limit stops it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.saved_at = time.monotonic()
+        self.cut_short = False
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        if trainer.is_last_batch or trainer.fit_loop.epoch_loop.batch_idx + 1 == trainer.num_training_batches:
+            return
+        self.cut_short = trainer.should_stop or trainer.global_step == trainer.max_steps
+        if self.cut_short or trainer.strategy.broadcast(time.monotonic() - self.saved_at > SAVE_EVERY_SECONDS):
+            self._save(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        # Lightning also ends an epoch that was cut short, and a checkpoint from here would skip the rest of it.
+        if not self.cut_short:
+            self._save(trainer)
+
+    def _save(self, trainer: Trainer) -> None:
+        save_atomically(trainer, self.path)
+        self.saved_at = time.monotonic()
+
+    def state_dict(self) -> dict[str, Any]:
+        """torch's generator, which dropout draws from."""
+        return {"generator": torch.get_rng_state()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        torch.set_rng_state(state["generator"])

@@ -1,0 +1,150 @@
+"""`lightning fit`, `validate`, `test` and `predict`: LightningCLI, with packaged configs and a run folder."""
+
+import json
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jsonargparse import ArgumentError, Namespace, set_parsing_settings
+from lightning import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from datamodules.checkpoints import read_checkpoint
+from datamodules.files import write_text
+from odece import DecisionModule, SolverCallback
+from solvers.errors import InputError
+from surefoot.packaged import find_config
+from surefoot.parsing import short_error
+from surefoot.runs import KeepModel, SaveLast, claim_folder, folder_of, print_figures, save_atomically, write_result
+
+_NOISE = [
+    ".*args parameter is intended to run from within Python",
+    ".*treespec",
+    ".*is smaller than the logging interval",
+    ".*instantiate_classes",
+    ".*add_instantiator",
+]
+
+
+def run(arguments: Sequence[str]) -> None:
+    """Run one of Lightning's verbs, given as the first argument."""
+    set_parsing_settings(omegaconf_absolute_to_relative_paths=True)
+    for logger in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed"):
+        logging.getLogger(logger).setLevel(logging.WARNING)
+    for pattern in _NOISE:
+        warnings.filterwarnings("ignore", pattern)
+    try:
+        SurefootCLI(
+            args=[arguments[0], *_with_configs(arguments[1:])],
+            parser_kwargs={"parser_mode": "omegaconf+", "exit_on_error": False, "prog": "lightning"},
+            trainer_defaults={"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False},
+            seed_everything_default=11,
+            save_config_callback=None,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+    except MisconfigurationException as error:
+        raise InputError(str(error)) from error
+
+
+def _with_configs(options: Sequence[str]) -> list[str]:
+    """Find the configs, and slip a checkpoint's settings in after the first, so that overlays and options beat them."""
+    words = [word for option in options for word in (option.split("=", 1) if option.startswith("--") else [option])]
+    configs, checkpoint, rest = [], None, []
+    remaining = iter(words)
+    for word in remaining:
+        if word in ("--config", "-c"):
+            configs.append(str(find_config(next(remaining, ""))))
+        elif word == "--ckpt_path":
+            checkpoint = next(remaining, "")
+        else:
+            rest.append(word)
+    if checkpoint is not None and checkpoint != "null":
+        saved = read_checkpoint(checkpoint)
+        if not configs and (folder := folder_of(Path(checkpoint))):
+            configs.append(str(folder / "config.yaml"))
+        model = {"class_path": saved["surefoot"]["class"], "init_args": saved.get("hyper_parameters", {})}
+        configs.insert(1, json.dumps({"model": model, "ckpt_path": checkpoint}))
+    return [word for config in configs for word in ("--config", config)] + rest
+
+
+class SurefootCLI(LightningCLI):
+    """A module may offer `monitor`, the metric that picks the kept model; `finish(trainer)`; and `figures()`."""
+
+    def __init__(self, args: list[str], **options: Any) -> None:
+        self.verb = args[0]
+        super().__init__(args=args, **options)
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Building the other verbs' parsers would only cost time."""
+        return {self.verb: LightningCLI.subcommands()[self.verb]}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_class_arguments(SolverCallback, "solver")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        try:
+            super().parse_arguments(parser, args)
+        except ArgumentError as error:
+            raise short_error(error, self._parser(self.verb)._option_string_actions) from error
+        if self.config[self.verb].get("data") is None:
+            raise InputError("There is no data to work on. Give a --config, such as configs/mdkp_weights.yaml.")
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would let the checkpoint's settings beat the command line; see `_with_configs`."""
+
+    def before_instantiate_classes(self) -> None:
+        # A predictor given by class_path stays plain data, so that the checkpoint can rebuild it.
+        settings = self.config[self.verb].model.get("init_args", Namespace())
+        if isinstance(predictor := settings.get("predictor"), Namespace):
+            given = predictor.get("init_args", Namespace()).as_dict() | (settings.predictor_args or {})
+            settings.predictor, settings.predictor_args = predictor.class_path, given
+
+    def instantiate_trainer(self, **overrides: Any) -> Trainer:
+        options = self.config_init[self.verb]
+        settings = dict(vars(options.trainer))
+        callbacks, loggers = _listed(settings["callbacks"]), _listed(settings["logger"])
+        if isinstance(self.model, DecisionModule):
+            callbacks.append(options.solver)
+        if self.verb == "fit":
+            self.folder = claim_folder(Path(settings["default_root_dir"] or "runs"), options.ckpt_path)
+            self.kept = KeepModel()
+            callbacks.append(self.kept)
+            if settings["enable_checkpointing"] is not False:
+                callbacks.append(SaveLast(self.folder / "checkpoints" / "last.ckpt"))
+            if settings["logger"] is not False:
+                loggers.insert(0, TensorBoardLogger(self.folder, name="", version="", default_hp_metric=False))
+        else:
+            settings["enable_checkpointing"] = False
+        return Trainer(**settings | {"callbacks": callbacks, "logger": loggers or False})
+
+    def fit(self, ckpt_path: str | None, **options: Any) -> None:
+        trainer, model = self.trainer, self.model
+        if ckpt_path and "optimizer_states" not in read_checkpoint(ckpt_path):
+            raise InputError(f"{ckpt_path}: a finished model cannot resume. Give its run's checkpoints/last.ckpt.")
+        if trainer.is_global_zero:
+            config = self.config[self.verb].clone()
+            config.ckpt_path = None
+            write_text(self.folder / "config.yaml", self._parser(self.verb).dump(config, skip_unset=False))
+            (self.folder / "result.json").unlink(missing_ok=True)
+        trainer.fit(ckpt_path=ckpt_path, **options)
+        progress = {"steps": trainer.global_step, "seconds": self.kept.seconds, "history": self.kept.history}
+        self.kept.restore(model)
+        if hasattr(model, "finish"):
+            model.finish(trainer)
+        save_atomically(trainer, self.folder / "model.ckpt", weights_only=True)
+        trainer.test(model, datamodule=self.datamodule, verbose=False)
+        figures = model.figures() if hasattr(model, "figures") else {}
+        if trainer.is_global_zero:
+            write_result(self.folder, figures | progress)
+            print_figures(figures)
+            print(f"\nModel:  {self.folder / 'model.ckpt'}\nCurves: tensorboard --logdir {self.folder.parent}")
+
+
+def _listed(value: Any) -> list[Any]:
+    """A trainer option that may be one object, several, or a switch."""
+    return list(value) if isinstance(value, list | tuple) else [] if value in (None, True, False) else [value]
