@@ -1,0 +1,39 @@
+"""The exact solver against published optima: `python -m benchmarks.tsp_exact FOLDER`.
+
+The folder holds `tsplib/`, with its `optima.txt`, and `tsp_uniform/tsp50.txt`.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.tsp_original import solved_instances
+from datamodules.readers.instances import read_instances
+from solvers.tsp import distance_matrix, optimal_tour, tour_lengths
+
+
+def published_optima(folder: Path) -> dict[str, int]:
+    """The lengths in `optima.txt`, by instance."""
+    return {line.split()[0]: int(line.split()[2]) for line in (folder / "optima.txt").read_text().splitlines()}
+
+
+def main(folder: str) -> None:
+    optimal_tour(distance_matrix(np.random.default_rng(0).random((10, 2))))
+    print("| Instance | Found | Published | CPU seconds |\n|---|---|---|---|")
+    for name, optimum in published_optima(Path(folder, "tsplib")).items():
+        (instance,) = read_instances(Path(folder, "tsplib", f"{name}.tsp"))
+        if len(instance) <= 105:
+            began = time.process_time()
+            length = instance.length(optimal_tour(instance.distances()))
+            print(f"| {name} | {length:.0f} | {optimum} | {time.process_time() - began:.2f} |", flush=True)
+    points, optima = solved_instances(Path(folder, "tsp_uniform", "tsp50.txt"), 100)
+    began = time.process_time()
+    lengths = tour_lengths(points, np.stack([optimal_tour(distance_matrix(each)) for each in points]))
+    seconds = (time.process_time() - began) / len(points)
+    print(f"| tsp50.txt, mean of the first 100 | {lengths.mean():.6f} | {optima.mean():.6f} | {seconds:.2f} |")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,51 @@
+"""The transformer block of both the encoder and the decoder, and its cache of keys and values."""
+
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+
+class Block(nn.Module):
+    """Attention, then a feed-forward layer, each normalised after its residual sum.
+
+    Keys and values are made apart from queries, so that a caller can cache them, or skip tokens that nothing reads.
+    """
+
+    def __init__(self, width: int, heads: int, hidden: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.mix = nn.Linear(width, width)
+        self.attention_norm = nn.LayerNorm(width)
+        self.feed_forward = nn.Sequential(nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width))
+        self.feed_forward_norm = nn.LayerNorm(width)
+
+    def memory(self, tokens: Tensor) -> Tensor:
+        """The keys and values (2, B, H, K, D / H) of `tokens` (B, K, D)."""
+        return self.key_value(tokens).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(self, tokens: Tensor, memory: Tensor, visible: Tensor | None = None) -> Tensor:
+        """Update `tokens` (B, Q, D) from a `memory` of K tokens, of which each sees those that are `visible` (Q, K)."""
+        queries = self.query(tokens).unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (B, H, Q, D / H)
+        keys, values = memory.unbind()
+        attended = scaled_dot_product_attention(queries, keys, values, attn_mask=visible)
+        tokens = self.attention_norm(tokens + self.mix(attended.transpose(1, 2).flatten(2)))
+        return self.feed_forward_norm(tokens + self.feed_forward(tokens))
+
+
+class Cache:
+    """One block's memory of the tokens so far, in a buffer that is allocated once."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.size = capacity, 0
+
+    def extend(self, memory: Tensor) -> None:
+        """Append keys and values (2, B, H, K, D / H)."""
+        if self.size == 0:
+            self.buffer = memory.new_empty(*memory.shape[:3], self.capacity, memory.shape[4])
+        self.buffer[:, :, :, self.size : self.size + memory.shape[3]] = memory
+        self.size += memory.shape[3]
+
+    def memory(self) -> Tensor:
+        """All that was appended."""
+        return self.buffer[:, :, :, : self.size]

@@ -1,0 +1,18 @@
+"""The two terms of the training loss, for each instance."""
+
+import torch
+from torch import Tensor
+
+
+def action_loss(logits: Tensor, tours: Tensor) -> Tensor:
+    """Cross-entropy (B,) of `tours` (B, N) under `logits` (B, N - 1, N), with visited nodes masked (equation 3)."""
+    steps = torch.arange(logits.shape[1], device=logits.device)
+    visited = tours.argsort(1)[:, None, :] <= steps[:, None]  # (B, N - 1, N)
+    log_probabilities = logits.masked_fill(visited, -torch.inf).log_softmax(2)
+    return -log_probabilities.gather(2, tours[:, 1:, None]).mean((1, 2))
+
+
+def expectile_loss(predicted: Tensor, returns: Tensor, alpha: float) -> Tensor:
+    """Equation 4 (B,), averaged over the steps of `predicted` and `returns` (B, T). A high alpha is optimistic."""
+    shortfall = returns - predicted
+    return (torch.where(shortfall < 0, 1 - alpha, alpha) * shortfall**2).mean(1)

@@ -1,0 +1,237 @@
+"""The LightningModule: training, evaluation and the switching of Schedule-Free's mode."""
+
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from torch import Tensor
+
+from datamodules.checkpoints import stamp
+from datamodules.tsp import TourBatch, TSPDataModule
+from dtsp.decoding import greedy_tours
+from dtsp.figures import LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
+from dtsp.losses import action_loss, expectile_loss
+from dtsp.metrics import Moments, lengths_of
+from dtsp.network import PointerTransformer
+from dtsp.optimizer import ReversibleScheduleFree
+from dtsp.pictures import PICTURED, log_tours
+from dtsp.settings import check_settings, plain
+from solvers.errors import InputError, require
+
+RETURN_SAMPLE = 10_000
+"""The data's mean return is that of this many training tours."""
+OFFSET_SAMPLE = 1_000
+"""The offset is chosen on this many validation instances."""
+
+
+class DecisionTransformer(LightningModule):
+    """Learns tours from a heuristic's, conditioned on their return, and then asks for a better return.
+
+    Args:
+        nodes: The size of the training instances.
+        width: The size of every embedding.
+        heads: Attention heads.
+        encoder_layers: Blocks of the encoder.
+        decoder_layers: Blocks of the causal decoder.
+        alpha: The expectile that the return head learns. Above 0.5 it is optimistic.
+        return_weight: The weight c of the expectile loss beside the cross-entropy.
+        cloning: Behaviour cloning: every return is zero, in training and in decoding.
+        standardise_returns: Measure returns from the data's mean, in its deviations. Short runs need this.
+        learning_rate: Of Schedule-Free AdamW.
+        weight_decay: Of Schedule-Free AdamW.
+        warmup_steps: Steps over which the rate rises from zero.
+        target: The return that decoding aims for: predicted, predicted plus the offset, zero, or the data's mean.
+        offset: The offset. By default, the best of `offsets` on validation data.
+        offsets: The offsets that are tried after training.
+        compare_targets: Test with each of the four targets.
+        bf16: Compute in bfloat16 on a GPU that has it. Returns and logits stay in float32.
+        compile: Compile the training pass with `torch.compile`.
+    """
+
+    monitor: str | None = "val/loss"
+    mean_return: Tensor
+    chosen_offset: Tensor
+
+    def __init__(
+        self,
+        nodes: int = 20,
+        width: int = 128,
+        heads: int = 8,
+        encoder_layers: int = 2,
+        decoder_layers: int = 2,
+        alpha: float = 0.99,
+        return_weight: float = 0.5,
+        cloning: bool = False,
+        standardise_returns: bool = False,
+        learning_rate: float = 0.0025,
+        weight_decay: float = 0.0,
+        warmup_steps: int = 0,
+        target: Target = "predicted",
+        offset: float | None = None,
+        offsets: Sequence[float] = (-0.1, -0.05, 0.0, 0.1, 0.2, 0.5, 1.0, 2.0),
+        compare_targets: bool = True,
+        bf16: bool = True,
+        compile: bool = False,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters(logger=False)
+        self.hparams.update({name: plain(value) for name, value in self.hparams.items()})
+        check_settings(self.hparams)
+        self.network = PointerTransformer(nodes, width, heads, encoder_layers, decoder_layers)
+        self.register_buffer("mean_return", torch.tensor(0.0))
+        self.register_buffer("chosen_offset", torch.tensor(0.0, dtype=torch.float64))
+        self.moments = Moments(QUANTITIES)
+        self._optimizer: ReversibleScheduleFree | None = None
+        self._figures: dict[str, Any] = {}
+
+    def forward(self, points: Tensor, target: Target | None = None, offset: float | None = None) -> Tensor:
+        """Greedy tours (B, N) from node 0 through `points` (B, N, 2) in the unit square. Arguments beat settings."""
+        target = "zero" if self.hparams["cloning"] else target or self.hparams["target"]
+        require(target in TARGETS, "target", target, f"one of {', '.join(TARGETS)}")
+        fixed = self.mean_return if target == "mean" else 0.0 if target == "zero" else None
+        shift = 0.0 if target != "offset" else self._offset() if offset is None else offset
+        with self._precision():
+            return greedy_tours(self.network, points, fixed, shift)
+
+    def setup(self, stage: str) -> None:
+        if stage != "fit":
+            return
+        if not self.hparams["cloning"]:
+            sample = _data(self.trainer).split("train").head(RETURN_SAMPLE)
+            returns = -lengths_of(sample.points, sample.tours)
+            self.mean_return.fill_(returns.mean())
+            if self.hparams["standardise_returns"]:
+                self.network.return_origin.fill_(returns.mean())
+                self.network.return_unit.fill_(returns.std(correction=0).clamp(min=1e-3))
+        if self.hparams["compile"]:
+            self.network.compile()
+
+    def configure_optimizers(self) -> ReversibleScheduleFree:
+        settings = {name: self.hparams[name] for name in ("weight_decay", "warmup_steps")}
+        self._optimizer = ReversibleScheduleFree(self.parameters(), lr=self.hparams["learning_rate"], **settings)
+        return self._optimizer
+
+    def on_train_batch_start(self, batch: TourBatch, batch_idx: int) -> None:
+        if self._optimizer is not None:
+            self._optimizer.train()
+
+    def on_validation_start(self) -> None:
+        self._average()
+
+    def on_train_end(self) -> None:
+        self._average()
+
+    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """The averaged weights, whenever it is called. The next training batch switches back."""
+        self._average()
+        return super().state_dict(*args, **kwargs)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        stamp(checkpoint, self, "tsp")
+
+    def training_step(self, batch: TourBatch, batch_idx: int) -> Tensor:
+        losses = {name: values.mean() for name, values in self._losses(batch).items()}
+        for name, loss in losses.items():
+            self.log(f"train/{name}", loss, prog_bar=name == "loss", batch_size=len(batch.points))
+        return losses["loss"]
+
+    def validation_step(self, batch: TourBatch, batch_idx: int) -> None:
+        self.moments.update(self._losses(batch))
+        # Only instances with an optimum give a gap, so the others are spared the decoding.
+        solved = TourBatch(*(part[batch.optima > 0] for part in batch))
+        if len(solved.points):
+            self._measure(solved)
+        if batch_idx == 0 and not self.trainer.sanity_checking:
+            shown = TourBatch(*(part[:PICTURED] for part in batch))
+            log_tours(self.trainer, shown, self(shown.points))
+
+    def test_step(self, batch: TourBatch, batch_idx: int) -> None:
+        self.moments.update(self._losses(batch))
+        lengths = self._measure(batch)
+        if self.hparams["compare_targets"] and not self.hparams["cloning"]:
+            for target in TARGETS:
+                same = target == self.hparams["target"]
+                found = lengths if same else lengths_of(batch.points, self(batch.points, target))
+                self.moments.update(tour_quantities(target, found, batch.optima))
+
+    def predict_step(self, batch: TourBatch, batch_idx: int) -> Tensor:
+        return self(batch.points)
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_epoch("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._log_epoch("test")
+
+    def finish(self, trainer: Trainer) -> None:
+        """Choose the offset with the shortest validation tours, relative to the data's. Every device finds the same."""
+        if self.hparams["cloning"] or self.hparams["offset"] is not None:
+            return
+        data, device = _data(trainer), trainer.strategy.root_device
+        self.to(device)
+        points, tours, _ = (part.to(device) for part in data.split("val").head(OFFSET_SAMPLE))
+        reference = lengths_of(points, tours)
+
+        def score(offset: float) -> tuple[float, float]:
+            found = torch.cat([self(chunk, "offset", offset) for chunk in points.split(data.eval_batch_size)])
+            return float((lengths_of(points, found) / reference).nanmean()), abs(offset)
+
+        self.chosen_offset.fill_(min(self.hparams["offsets"], key=score))
+
+    def figures(self) -> dict[str, Any]:
+        """The figures of the latest test or validation, as plain data."""
+        return self._figures
+
+    def _losses(self, batch: TourBatch) -> dict[str, Tensor]:
+        """The total loss of section 2.5 and its two terms, each (B,)."""
+        standing = batch.tours[:, :-1]
+        returns = -lengths_of(batch.points, batch.tours).float()[:, None].expand_as(standing)
+        if self.hparams["cloning"]:
+            returns = torch.zeros_like(returns)
+        with self._precision():
+            logits, predicted = self.network(batch.points, standing, returns)
+        actions, expectile = action_loss(logits, batch.tours), expectile_loss(predicted, returns, self.hparams["alpha"])
+        return dict(zip(LOSSES, (actions + self.hparams["return_weight"] * expectile, actions, expectile), strict=True))
+
+    def _measure(self, batch: TourBatch) -> Tensor:
+        """Record the model's tours and the data's, and return the lengths (B,) of the model's."""
+        data_lengths = lengths_of(batch.points, batch.tours)
+        self.moments.update(tour_quantities("heuristic", data_lengths, batch.optima))
+        began = time.perf_counter()
+        lengths = lengths_of(batch.points, self(batch.points))
+        # Picking out the known optima waits for the device, so the clock covers the whole decoding.
+        measured = tour_quantities("model", lengths, batch.optima)
+        measured["seconds"] = torch.full_like(lengths, (time.perf_counter() - began) / len(lengths))
+        self.moments.update(measured | {"optimal_length": batch.optima[batch.optima > 0]})
+        return lengths
+
+    def _log_epoch(self, stage: str) -> None:
+        summaries = self.moments.collect()
+        self._figures = result_figures(summaries, self._offset())
+        names = {name: name for name in LOSSES} | {"gap_percent": "model_gap", "heuristic_gap_percent": "heuristic_gap"}
+        for name, quantity in names.items():
+            if summaries[quantity].instances:
+                # Every device holds the same figure by now, so syncing only quiets Lightning's warning.
+                self.log(f"{stage}/{name}", summaries[quantity].mean, prog_bar=name == "gap_percent", sync_dist=True)
+
+    def _offset(self) -> float:
+        return float(self.chosen_offset if self.hparams["offset"] is None else self.hparams["offset"])
+
+    def _average(self) -> None:
+        if self._optimizer is not None:
+            self._optimizer.eval()
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        wanted = self.hparams["bf16"] and self.device.type == "cuda"
+        able = wanted and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16) if able else nullcontext()
+
+
+def _data(trainer: Trainer) -> TSPDataModule:
+    data = getattr(trainer, "datamodule", None)
+    if not isinstance(data, TSPDataModule):
+        raise InputError(f"A DecisionTransformer trains on a TSPDataModule, not on {type(data).__name__}.")
+    return data

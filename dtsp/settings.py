@@ -1,0 +1,38 @@
+"""Checks the module's settings, and keeps them fit for a weights-only checkpoint."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from datamodules.tsp.module import MAX_TRAINING_NODES
+from dtsp.figures import TARGETS
+from solvers.errors import require
+
+
+def plain(value: Any) -> Any:
+    """Python's own numbers and lists, for those of NumPy and OmegaConf."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return [plain(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str) else value
+
+
+def check_settings(settings: Mapping[str, Any]) -> None:
+    """Refuse the first setting that makes no sense."""
+
+    def check(name: str, holds: bool, expected: str) -> None:
+        require(holds, f"model.{name}", settings[name], expected)
+
+    check("nodes", 2 <= settings["nodes"] <= MAX_TRAINING_NODES, f"from 2 to {MAX_TRAINING_NODES}")
+    for name in ("width", "heads", "encoder_layers", "decoder_layers"):
+        check(name, settings[name] >= 1, "at least 1")
+    check("width", settings["width"] % settings["heads"] == 0, f"a multiple of model.heads, {settings['heads']}")
+    check("alpha", 0 < settings["alpha"] < 1, "above 0 and below 1")
+    check("learning_rate", 0 < settings["learning_rate"] < math.inf, "above 0")
+    for name in ("return_weight", "weight_decay", "warmup_steps"):
+        check(name, 0 <= settings[name] < math.inf, "at least 0")
+    check("target", settings["target"] in TARGETS, f"one of {', '.join(TARGETS)}")
+    check("offset", math.isfinite(settings["offset"] or 0), "a finite number")
+    offsets = settings["offsets"]
+    check("offsets", len(offsets) > 0 and all(map(math.isfinite, offsets)), "one or more finite numbers")

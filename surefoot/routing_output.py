@@ -1,0 +1,89 @@
+"""The files that `route` writes: tours in a format chosen by suffix, and a picture."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from datamodules.files import replacing, write_text
+from solvers.errors import InputError
+from solvers.tsp import Instance
+
+TOUR_SUFFIXES = (".json", ".tour", ".txt")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+PLOTTED = 9
+
+
+def check_outputs(source: Path, instances: Sequence[Instance], output: Path, plot: Path | None) -> None:
+    """Refuse now what could not be written once the tours are found."""
+    for path, suffixes in [(output, TOUR_SUFFIXES)] + ([(plot, PLOT_SUFFIXES)] if plot else []):
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: the suffix must be one of {', '.join(suffixes)}, not {path.suffix!r}.")
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder.")
+        if path.exists() and path.samefile(source):
+            raise InputError(f"{path}: is the input file, and would be overwritten.")
+    if output.suffix.lower() == ".tour" and len(instances) > 1:
+        raise InputError(
+            f"{output}: a .tour file holds one tour, and {source} has {len(instances)} instances. Use .json."
+        )
+    if output.suffix.lower() == ".txt" and any(
+        each.weights is not None or each.rule != "euclidean" for each in instances
+    ):
+        raise InputError(f"{output}: the line format cannot state the distance rule of {source}. Use .json or .tour.")
+    if plot and any(instance.points is None for instance in instances):
+        raise InputError(f"{source}: has only distances, so --plot has no coordinates to draw.")
+
+
+def write_tours(path: Path, instances: Sequence[Instance], tours: Sequence[np.ndarray]) -> None:
+    """Write JSON, TSPLIB's tour format or the line format."""
+    suffix = path.suffix.lower()
+    entries = list(map({".json": _json, ".tour": _tsplib, ".txt": _line}[suffix], instances, tours))
+    write_text(path, "[\n" + ",\n".join(entries) + "\n]\n" if suffix == ".json" else "\n".join(entries) + "\n")
+
+
+def plot_tours(path: Path, instances: Sequence[Instance], tours: Sequence[np.ndarray]) -> None:
+    """Draw the first few tours."""
+    # matplotlib takes as long to import as a heuristic's whole run.
+    from solvers.tsp.drawing import Panel, draw_tours
+
+    panels = [
+        Panel(
+            f"{instance.name}: length {shown_length(instance.length(tour))}",
+            instance.plane(),
+            tour,
+            [str(node) for node in instance.ids] if len(instances) == 1 else [],
+        )
+        for instance, tour in zip(instances[:PLOTTED], tours, strict=False)
+    ]
+    with replacing(path) as temporary:
+        draw_tours(panels, columns=min(len(panels), 3)).savefig(temporary, dpi=120)
+
+
+def shown_length(length: float) -> str:
+    """A length for people: whole numbers in full, others to seven digits."""
+    return f"{length:.0f}" if length.is_integer() or length >= 1e7 else f"{length:.7g}"
+
+
+def _json(instance: Instance, tour: np.ndarray) -> str:
+    length = instance.length(tour)
+    stops = [instance.ids[position] for position in tour.tolist()]
+    entry = {"name": instance.name, "length": int(length) if length.is_integer() else length, "tour": stops}
+    return json.dumps(entry, ensure_ascii=False)
+
+
+def _tsplib(instance: Instance, tour: np.ndarray) -> str:
+    # The format has no room for names, so named places go by their row.
+    ids = instance.ids if isinstance(instance.ids[0], int) else range(1, len(instance) + 1)
+    header = [
+        f"NAME : {instance.name}.tour",
+        f"COMMENT : Length {shown_length(instance.length(tour))}",
+        "TYPE : TOUR",
+        f"DIMENSION : {len(instance)}",
+    ]
+    return "\n".join([*header, "TOUR_SECTION", *(str(ids[position]) for position in tour.tolist()), "-1", "EOF"])
+
+
+def _line(instance: Instance, tour: np.ndarray) -> str:
+    return " ".join(map(str, [*instance.plane().ravel().tolist(), "output", *(tour + 1).tolist(), tour[0] + 1]))
