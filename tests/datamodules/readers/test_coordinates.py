@@ -1,0 +1,64 @@
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from datamodules.readers.instances import read_instances
+from solvers.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("places")
+
+    def run(text, name="places.csv"):
+        (folder / name).write_bytes(text.encode())
+        return read_instances(folder / name)[0]
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["places.csv", "places.txt"])
+@pytest.mark.parametrize(
+    "text",
+    ["name,x,y\nA,0,0\nB,1.5,2\n", "Our stops\r\n\r\nY;Name;X;note\r\n0;A;0;\r\n;;;\r\n2;B;1,5;far\r\n"],
+)
+def test_spellings_give_one_instance(read, text, name):
+    places = read(text, name)
+    assert (places.name, places.ids, places.points.tolist()) == ("places", ["A", "B"], [[0, 0], [1.5, 2]])
+
+
+def test_latitude_and_longitude_give_kilometres(read):
+    places = read("lng,lat\n0,60\n180,60\n")
+    assert places.ids == [1, 2]
+    assert places.distances()[0, 1] == pytest.approx(6671.7, abs=0.1)  # A sixth of the way round, over the pole.
+
+
+@pytest.mark.parametrize(("cells", "ids"), [(("7", "0"), [7, 0]), (("7", "007"), ["7", "007"])])
+def test_ids_are_numbers_only_if_that_loses_nothing(read, cells, ids):
+    assert read("id,x,y\n{},0,0\n{},1,1\n".format(*cells)).ids == ids
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n0,0\n1,NaN\n", "line 3, column 'y': 'NaN' is not a finite number"),
+        ("x,y\n0,0\n1\n", "line 3: 1 cells"),
+        ("lat,lon\n0,0\n120,30\n", "line 3, column 'lat': '120' is not between -90 and 90"),
+        ("name,x,y\nA,0,0\nA,1,1\n", "line 3, column 'name': 'A' is also on line 2"),
+        ("0,0\n1,1\n", "needs x and y, or latitude and longitude"),
+        ("x,y,lat,lon\n0,0,0,0\n", "Keep one pair"),
+        ("x,y\n", "0 places"),
+    ],
+)
+def test_faults_are_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@given(st.sampled_from(["x,y\n", "id;lat;lon\n", ""]), st.text('019.,;-e"\n xy', max_size=20))
+def test_any_cells_give_an_instance_or_a_clear_error(read, header, body):
+    with suppress(InputError):
+        assert np.isfinite(read(header + body).distances()).all()

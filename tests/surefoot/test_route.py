@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from datamodules.readers.instances import read_instances, read_tour
+from datamodules.readers.lines import parse_line
+from surefoot.cli import main
+
+CHECKPOINT = Path(__file__).parents[1] / "fixtures" / "v1" / "tsp.ckpt"
+METHODS = ["nn", "ni", "fi", "sa", "exact", "model"]
+BOX = "NAME: box\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n10 0 0\n20 3 4\n30 3 0\n40 0 4\n"
+TABLE = "DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n5 3 4 4 3 5\n"
+FIXED = BOX + "FIXED_EDGES_SECTION\n10 20\n-1\n"
+
+pytestmark = pytest.mark.filterwarnings("ignore:The model learned on")
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def words(text, method, *options, name="in.txt", output="out.json"):
+        Path(name).write_text(text, encoding="utf-8")
+        model = ["--ckpt_path", str(CHECKPOINT)] if method == "model" else []
+        return ["route", "--input", name, "--output", output, "--method", method, *model, *options]
+
+    return words
+
+
+def routed(words):
+    main(words)
+    return json.loads(Path("out.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_two_three_and_repeated_nodes_in_one_file(command, method):
+    tours = routed(command("0 0 3 4 3 0\n5 5\n0 0 3 4\n1 1 1 1 1 1 1 1 1 1\n0 0 0 1 1 0\n", method))
+    assert [tour["name"] for tour in tours] == ["1", "2", "3", "4", "5"]
+    assert [tour["length"] for tour in tours] == [12, 0, 10, 0, pytest.approx(2 + 2**0.5)]
+    assert [sorted(tour["tour"]) for tour in tours] == [[1, 2, 3], [1], [1, 2], [1, 2, 3, 4, 5], [1, 2, 3]]
+
+
+@pytest.mark.parametrize("method", ["ni", "fi", "sa", "exact"])
+def test_repeated_corners_cost_nothing(command, method):
+    assert routed(command("0 0 3 4 3 0 0 4 " * 2, method))[0]["length"] == 14
+
+
+@pytest.mark.parametrize("method", METHODS[:-1])
+@pytest.mark.parametrize(("text", "ids"), [(BOX, [10, 30, 20, 40]), (TABLE, [1, 3, 2, 4])])
+def test_tsplib_in_its_own_ids_and_units(command, capsys, method, text, ids):
+    (tour,) = routed(command(text, method))
+    assert tour["length"] == 14 and tour["tour"] in (ids, ids[:1] + ids[:0:-1])
+    assert "length 14," in capsys.readouterr().out
+
+
+def test_written_tours_read_back(command):
+    main(command(BOX, "exact", output="out.tour"))
+    (box,) = read_instances("in.txt")
+    assert box.length(read_tour("out.tour", box)) == 14
+    main(command("0.1 0 3 4 3 0 0 4", "nn", output="out.txt"))
+    points, tour = parse_line(Path("out.txt").read_text(), "here")
+    assert points[0, 0] == 0.1 and tour.tolist() == [0, 2, 1, 3]
+
+
+def test_names_stay_text_in_the_tour_and_the_plot(command):
+    names = ["Zürich", r"$\nothing$", "<b>=1+1"]
+    text = "name,lat,lon\n" + "".join(f"{name},47,{8 + number}\n" for number, name in enumerate(names))
+    (tour,) = routed(command(text, "nn", "--plot", "map.svg", name="in.csv"))
+    assert tour["tour"] == names and tour["length"] == pytest.approx(303.3, abs=0.1)
+    assert "<b>" not in Path("map.svg").read_text(encoding="utf-8")
+
+
+def test_the_model_gives_the_same_tour_in_any_units(command):
+    points = np.random.default_rng(0).random((8, 2)) * (1, 0.6)
+    text = "\n".join(" ".join(map(str, moved.ravel())) for moved in (points * 3, points * 3000 + 5e6))
+    small, large = routed(command(text, "model"))
+    assert small["tour"] == large["tour"] and large["length"] == pytest.approx(1000 * small["length"])
+
+
+def test_the_model_warns_of_another_size(command):
+    with pytest.warns(UserWarning, match="learned on 8 nodes, so its tours of 4"):
+        main(command(BOX, "model"))
+
+
+def test_the_exact_method_honours_fixed_edges(command):
+    assert routed(command(FIXED, "exact"))[0]["length"] == 16
+
+
+@pytest.mark.parametrize(
+    ("text", "method", "options", "message"),
+    [
+        (FIXED, "fi", [], "FIXED_EDGES_SECTION"),
+        (FIXED, "model", [], "FIXED_EDGES_SECTION"),
+        (TABLE, "model", [], "the model needs coordinates. Use --method nn"),
+        (TABLE, "fi", ["--plot", "p.png"], "no coordinates to draw"),
+        (BOX, "fi", ["--method", "model"], "needs --ckpt_path"),
+        (BOX, "fi", ["--ckpt_path", "m.ckpt"], "goes with --method model"),
+        (BOX, "model", ["--ckpt_path", "in.txt"], "not a Surefoot checkpoint"),
+        (BOX, "fi", ["--output", "out.xlsx"], "'.xlsx'"),
+        (BOX, "fi", ["--output", "out.txt"], "distance rule"),
+        ("0 0\n", "fi", ["--output", "in.txt"], "would be overwritten"),
+        ("0 0\n1 1\n", "fi", ["--output", "out.tour"], "holds one tour"),
+        ("0 0\n1 nan\n", "fi", [], "in.txt, line 2: 'nan'"),
+        pytest.param("0 0 " * 501, "exact", [], "501 nodes, and --method exact takes up to 500", id="too-large"),
+    ],
+)
+def test_refusals_leave_the_output_alone(command, refusal, text, method, options, message):
+    Path("out.json").write_text("precious")
+    assert message in refusal(*command(text, method, *options))
+    assert Path("out.json").read_text() == "precious"
+
+
+def test_a_heuristic_never_imports_torch(command):
+    script = "import sys; from surefoot.cli import main; main(sys.argv[1:]); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script, *command(BOX, "fi", "--plot", "p.png")], check=True)
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
