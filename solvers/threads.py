@@ -12,10 +12,12 @@ from solvers.errors import require
 
 
 def thread_count(threads: int | None = None) -> int:
-    """`threads`, or the number of cores that this process may use."""
+    """`threads`, or else `$OMP_NUM_THREADS` as for torch, or else the number of cores that this process may use."""
     if threads is not None:
         require(threads >= 1, "threads", threads, "at least 1")
         return threads
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit) > 0:
+        return int(limit)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -15,6 +15,7 @@ LIGHTNING_VERBS = {
     "predict": "Run a checkpoint on the test split",
 }
 VERBS = {
+    "sweep": "Train a grid of settings times seeds",
     "route": "Find tours for a TSPLIB, CSV or one-instance-a-line file",
 }
 """Each is the typed function of that name in `surefoot/verbs/<name>.py`, whose signature gives the flags."""

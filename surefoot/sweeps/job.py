@@ -1,0 +1,93 @@
+"""One run's folder within a sweep, and the process that fills it.
+
+run.json     the run's label, and the signature of its settings
+log.txt      all that it printed
+version_0/   the run folder of `lightning fit`
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from datamodules.files import read_text, write_text
+from solvers.errors import InputError
+from surefoot.cli import main
+from surefoot.sweeps.plan import Run
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+
+
+class Job(NamedTuple):
+    """Plain data, so that it can travel to another process or machine."""
+
+    folder: Path
+    arguments: list[str]
+    working_folder: Path
+
+    @classmethod
+    def of(cls, run: Run, output: Path) -> "Job":
+        """Record a run. Results from other settings are neither reused nor overwritten."""
+        job = cls(output.absolute() / run.name, run.arguments(), Path.cwd())
+        record = {"version": FORMAT_VERSION, "label": run.label, "signature": run.signature()}
+        before = read_record(job.folder)
+        if before and before["signature"] != record["signature"] and (job.finished or job.checkpoint.exists()):
+            raise InputError(f"{job.folder} was run with other settings. Delete it, or choose another --output.")
+        if before != record:
+            write_text(job.folder / RECORD, json.dumps(record) + "\n")
+        return job
+
+    @property
+    def run_folder(self) -> Path:
+        return self.folder / "version_0"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.run_folder / "checkpoints" / "last.ckpt"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    @property
+    def finished(self) -> bool:
+        return (self.run_folder / "result.json").exists()
+
+    def execute(self) -> None:
+        """Train, or go on training. This takes over the process's output and working folder."""
+        os.chdir(self.working_folder)
+        # A run may outlive a sweep that was killed, and its successor must wait for it.
+        with FileLock(self.folder / "run.lock"), self.log.open("a", encoding="utf-8") as log:
+            if self.finished:
+                return
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(log.fileno(), stream.fileno())
+            resumed = [f"--ckpt_path={self.checkpoint}"] if self.checkpoint.exists() else []
+            if not resumed:
+                shutil.rmtree(self.run_folder, ignore_errors=True)
+            place = [f"--trainer.default_root_dir={self.folder}", "--trainer.enable_progress_bar=false"]
+            main(["fit", *self.arguments, *place, *resumed])
+
+
+def read_record(folder: Path) -> dict[str, str] | None:
+    """What a sweep noted of the run in a folder, if it made that folder."""
+    path = folder / RECORD
+    if not path.exists():
+        return None
+    try:
+        record = json.loads(read_text(path))
+        newer = record["version"] > FORMAT_VERSION
+    except (json.JSONDecodeError, LookupError, TypeError) as error:
+        raise InputError(f"{path}: the file is damaged. Delete it, and run the sweep again.") from error
+    if newer:
+        raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
+    return record
+
+
+if __name__ == "__main__":
+    Job(Path(sys.argv[1]), sys.argv[2:], Path.cwd()).execute()
