@@ -121,8 +121,13 @@ def solve_sparse(
         model.setObjective(quicksum(cost * variable for cost, variable in zip(costs, x, strict=True)))
         return x
 
-    solutions = scip.solve_each(build, count, len(domain.lower), settings)
-    for k in np.flatnonzero(solutions.found):
+    def holds(k: int, x: np.ndarray) -> bool:
+        _, A, b = program(k)
+        size = np.maximum(abs(A).max(1).toarray().ravel(), abs(A) @ np.abs(x) + np.abs(b)) if len(b) else b
+        return bool((A @ x - b <= TOLERANCE * size).all())
+
+    solutions = scip.solve_each(build, count, len(domain.lower), settings, holds)
+    for k in np.flatnonzero(solutions.found).tolist():
         solutions.objective[k] = program(k)[0] @ solutions.x[k]
     return solutions
 

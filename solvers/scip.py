@@ -1,6 +1,9 @@
 """SCIP, set up for many small solves."""
 
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Literal
 
 import numpy as np
 from pyscipopt import SCIP_PARAMSETTING, Model, Variable
@@ -10,24 +13,58 @@ from solvers.threads import spread
 
 Builder = Callable[[Model, int], Sequence[Variable]]
 """Adds instance k to an empty model, and returns its variables in order."""
+Attempt = Literal["lean", "full", "strict"]
 
 _SMALL = 256
+_LEAN_NODES = 10_000
 _ENDINGS = {"optimal": Status.OPTIMAL, "infeasible": Status.INFEASIBLE, "unbounded": Status.UNBOUNDED}
 
 
-def solve_each(build: Builder, count: int, variables: int, settings: Settings) -> Solutions:
-    """Solve instances 0 to `count`, each in a fresh model so that ties break alike on any thread. Sets no objective."""
+def solve_each(
+    build: Builder,
+    count: int,
+    variables: int,
+    settings: Settings,
+    holds: Callable[[int, np.ndarray], bool] = lambda *_: True,
+) -> Solutions:
+    """Solve instances 0 to `count`, each in a fresh model so that ties break alike on any thread. Sets no objective.
+
+    On most small programs presolving, cuts and heuristics cost more than the nodes that they save, so a lean attempt
+    comes first. A point for which `holds(k, x)` is false is sought again with a tighter tolerance.
+    """
     solutions = Solutions.blank(count, variables)
     solutions.by_scip[:] = True
+    attempts: list[Attempt] = ["lean", "full", "strict"] if variables <= _SMALL else ["full", "strict"]
+    running: dict[int, Model] = {}
 
     def work(k: int, _: int) -> None:
-        model = _new_model(variables, settings)
-        x = build(model, k)
-        solutions.status[k] = status = _optimise(model)
-        if status in (Status.OPTIMAL, Status.FEASIBLE):
-            solutions.x[k] = [_value(model, variable) for variable in x]
+        began = time.monotonic()
+        for attempt in attempts:
+            seconds = None if settings.time_limit is None else max(settings.time_limit + began - time.monotonic(), 0)
+            running[k] = model = _new_model(attempt, seconds)
+            x = build(model, k)
+            status = _optimise(model)
+            del running[k]
+            if status in (Status.OPTIMAL, Status.FEASIBLE):
+                point = np.array([_value(model, variable) for variable in x], float)
+                if not holds(k, point):
+                    continue
+                solutions.x[k] = point
+            if status is not None:
+                solutions.status[k] = status
+                return
+        raise RuntimeError(f"SCIP could not solve instance {k} within the tolerance. Is it badly scaled?")
 
-    spread(work, count, settings.threads)
+    # SCIP works on other threads, so that this one sees Ctrl-C in the middle of a long solve.
+    with ThreadPoolExecutor(1) as pool:
+        batch = pool.submit(spread, work, count, settings.threads)
+        try:
+            batch.result()
+        finally:
+            while not batch.done():
+                for model in list(running.values()):
+                    model.interruptSolve()
+                wait([batch], 0.001)
     return solutions
 
 
@@ -41,23 +78,30 @@ def add_variables(model: Model, lower: np.ndarray, upper: np.ndarray, integer: n
     ]
 
 
-def _new_model(variables: int, settings: Settings) -> Model:
+def _new_model(attempt: Attempt, seconds: float | None) -> Model:
     model = Model()
     model.hideOutput()
-    if variables <= _SMALL:
-        # On a small program these cost more than the nodes that they save.
-        model.setHeuristics(SCIP_PARAMSETTING.OFF)
-        model.setParams({"presolving/maxrestarts": 0, "separating/maxrounds": 0, "separating/maxroundsroot": 1})
+    if attempt == "lean":
+        for switch in (model.setHeuristics, model.setPresolve, model.setSeparating):
+            switch(SCIP_PARAMSETTING.OFF)
         model.setParams({"conflict/enable": False, "misc/usesymmetry": 0, "branching/pscost/priority": 100_000})
+        model.setParam("limits/totalnodes", _LEAN_NODES)
+    model.setParam("numerics/feastol", 1e-9 if attempt == "strict" else 1e-7)
     # Python must see Ctrl-C, and SCIP's solver of nonlinear relaxations is not safe in threads.
-    model.setParams({"numerics/feastol": 1e-8, "misc/catchctrlc": False, "nlp/disable": True})
-    if settings.time_limit is not None:
-        model.setParam("limits/time", settings.time_limit)
+    model.setParams({"misc/catchctrlc": False, "nlp/disable": True})
+    if seconds is not None:
+        model.setParam("limits/time", seconds)
     return model
 
 
-def _optimise(model: Model) -> Status:
-    model.optimizeNogil()
+def _optimise(model: Model) -> Status | None:
+    """None if the attempt ran out of nodes, or into numerical trouble."""
+    try:
+        model.optimizeNogil()
+    except Exception as error:
+        if "LP solver" not in str(error):
+            raise
+        return None
     ending = model.getStatus()
     if ending == "inforunbd":
         # Without an objective nothing is unbounded, so this solve tells the two apart.
@@ -67,9 +111,9 @@ def _optimise(model: Model) -> Status:
         return Status.UNBOUNDED if without_objective == Status.OPTIMAL else without_objective
     if ending == "timelimit":
         return Status.FEASIBLE if model.getNSols() else Status.NOT_FOUND
-    if ending not in _ENDINGS:
+    if ending != "totalnodelimit" and ending not in _ENDINGS:
         raise RuntimeError(f"SCIP stopped with the status {ending!r}.")
-    return _ENDINGS[ending]
+    return _ENDINGS.get(ending)
 
 
 def _value(model: Model, variable: Variable) -> float:

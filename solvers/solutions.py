@@ -10,7 +10,7 @@ from solvers.errors import require
 
 Backend = Literal["auto", "scip"]
 
-TOLERANCE = 1e-7
+TOLERANCE = 2e-7
 """A linear row holds if `a @ x - b` is at most this times its size: the larger of `max |a|` and `|a| @ |x| + |b|`."""
 NODE_BUDGET = 500_000
 

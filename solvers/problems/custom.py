@@ -20,7 +20,7 @@ from solvers.linear import Domain
 from solvers.problems.base import Blocks, Problem, width
 from solvers.solutions import TOLERANCE, Settings, Solutions
 
-_ROW_SIZE = 10.0
+_ROW_SIZE = 5.0
 """SCIP's tolerance on a nonlinear row is absolute, so ours is too: 1e-6."""
 
 

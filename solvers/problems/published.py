@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from solvers.linear import Domain
+from solvers.problems.base import Blocks
 from solvers.problems.linear import LinearProblem, Terms
 
 BRASS = {"copper": 627.54, "zinc": 369.72}
@@ -14,7 +15,8 @@ SUPPLIERS = 10
 
 def knapsack(items: int, rows: int, unknown: Literal["weights", "capacities"]) -> LinearProblem:
     """The multi-dimensional knapsack (Eq. 3). The values come first among the known parameters."""
-    weights, capacities = {"weight": (rows, items)}, {"capacity": (rows,)}
+    weights: Blocks = {"weight": (rows, items)}
+    capacities: Blocks = {"capacity": (rows,)}
     first = 1 + items
     if unknown == "weights":
         given, predicted, first_capacity, first_weight = capacities, weights, first, first + rows
