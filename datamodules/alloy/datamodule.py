@@ -1,0 +1,82 @@
+"""The DataModule of the brass alloy problem, from the published archive or from a stand-in."""
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from datamodules.alloy.archive import CONTENTS, Archive
+from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split
+from solvers.errors import InputError, require
+from solvers.problems.published import SUPPLIERS, alloy
+
+STAND_IN = "Stand-in data with synthetic features, not the published brass archive."
+_LATENT, _NOISE = 16, 0.5
+
+
+class BrassAlloy(DecisionDataModule):
+    """Buying ore whose contents of copper and zinc must be predicted, each from features of its own.
+
+    Args:
+        archive: The published data, as a zip file or a folder. Without it, a seeded stand-in is used.
+        integer: Buy whole units, as in the paper's experiments, and not any amount, as in its text.
+        features: The stand-in's features for each content.
+        train: The stand-in's instances to train on.
+        validation: Its instances to validate on.
+        calibration: Its instances to calibrate on.
+        test: Its instances to test on.
+    """
+
+    def __init__(
+        self,
+        archive: str | None = None,
+        integer: bool = True,
+        features: int = 4096,
+        train: int = 350,
+        validation: int = 50,
+        calibration: int = 1000,
+        test: int = 100,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.counts = dict(zip(SPLITS, (train, validation, calibration, test), strict=True))
+        for name, count in [("features", features), *self.counts.items()]:
+            require(count >= 1, name, count, "at least 1")
+        self.path, self.integer, self.features = self.remember_path("archive", archive), integer, features
+
+    @cached_property
+    def archive(self) -> Archive | None:
+        return None if self.path is None else Archive(self.path)
+
+    def describe(self) -> Schema:
+        if self.archive is None:
+            warnings.warn(f"{STAND_IN} Give --data.archive for that.", stacklevel=2)
+            return Schema(alloy(self.integer), (CONTENTS, self.features), None, STAND_IN)
+        shapes = {
+            split: self.archive.instances(split, self.cache).features.shape[1:]
+            for split in ("train", "validation", "test")
+        }
+        for split, shape in shapes.items():
+            if shape != shapes["train"]:
+                raise InputError(
+                    f"{self.path}: train_features has {shapes['train'][1]} columns, but the {split} split's features "
+                    f"have {shape[1]}."
+                )
+        return Schema(alloy(self.integer), shapes["train"], None)
+
+    def instances(self, split: Split) -> Instances:
+        if self.archive is None:
+            return self._stand_in(self.counts[split], self.rng(split))
+        if split == "calibration":
+            raise InputError(f"{self.path}: the published splits leave no instances to calibrate on.")
+        return self.archive.instances(split, self.cache)
+
+    def _stand_in(self, count: int, rng: np.random.Generator) -> Instances:
+        """The published distributions. Features mix a noisy reading of the content with causes that do not matter."""
+        contents, prices = rng.integers(15, 36, (count, CONTENTS)), rng.integers(100, 451, (count, SUPPLIERS)) / 10
+        latent = rng.standard_normal((count * CONTENTS, _LATENT), np.float32)
+        latent[:, 0] = (contents.ravel() - 25) / np.arange(15, 36).std() + _NOISE * latent[:, 0]
+        mixing = np.random.default_rng([self.seed, 0]).standard_normal((_LATENT, self.features), np.float32)
+        features = latent @ (mixing * np.float32(0.1 / _LATENT**0.5))
+        return Instances(np.maximum(features, 0, out=features).reshape(count, CONTENTS, -1), prices, contents)
