@@ -2,14 +2,16 @@
 
 import pickle
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import torch
+from lightning import LightningModule
 
-from solvers.classes import path_of
+from solvers.classes import import_class, path_of
 from solvers.errors import InputError
 
 Family = Literal["odece", "tsp"]
+M = TypeVar("M", bound=LightningModule)
 
 FORMAT_VERSION = 1
 _PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp": "a model of tours, for `route`"}
@@ -38,3 +40,18 @@ def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str,
     if family not in (None, mark["family"]):
         raise InputError(f"{path}: holds {_PURPOSE[mark['family']]}; this needs {_PURPOSE[str(family)]}.")
     return checkpoint
+
+
+def rebuild(checkpoint: dict[str, Any], base: type[M], path: str | Path) -> M:
+    """The module that wrote a checkpoint, on the CPU."""
+    kind = import_class(checkpoint["surefoot"]["class"], base)
+    # Lightning's command line adds entries of its own, whose names start with an underscore.
+    settings = {name: value for name, value in checkpoint["hyper_parameters"].items() if not name.startswith("_")}
+    try:
+        module = kind(**settings)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(checkpoint["state_dict"])
+    except (TypeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path}: its settings or weights do not fit {kind.__name__} as it is now: {cause}") from error
+    return module

@@ -1,10 +1,12 @@
 """What every source of decision problems shares: splits, labelling with true optima, and batches."""
 
+import hashlib
 import itertools
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +17,8 @@ from tqdm import tqdm
 
 from datamodules.batching import Batches
 from datamodules.cache import cached_arrays, fingerprint
-from datamodules.columns import Columns
+from datamodules.columns import Columns, parameters
+from datamodules.readers.table import Table
 from solvers.classes import path_of
 from solvers.errors import InputError, require
 from solvers.problems.base import Problem, restore
@@ -53,6 +56,12 @@ class Batch(NamedTuple):
     def take(self, places: Any) -> "Batch":
         return Batch(*(part[places] for part in self))
 
+    def marks(self) -> Tensor:
+        """(B,) a hash of each instance."""
+        rows = torch.cat([self.features.flatten(1), self.known, self.unknown], 1).numpy()
+        digests = b"".join(hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in rows)
+        return torch.from_numpy(np.frombuffer(digests, "<i8").copy())
+
 
 class Schema(NamedTuple):
     """What a model must know of its data, and keeps in its checkpoint."""
@@ -73,6 +82,11 @@ class Schema(NamedTuple):
     def from_data(cls, data: dict[str, Any]) -> "Schema":
         columns = Columns.from_data(data["columns"]) if data["columns"] else None
         return cls(restore(data["problem"]), tuple(data["feature_shape"]), columns, data["notice"])
+
+
+def table_instances(table: Table, columns: Columns) -> Instances:
+    """The instances of a table that has the true parameters."""
+    return Instances(columns.encode(table), parameters(table, columns.known), parameters(table, columns.unknown))
 
 
 def label(problem: Problem, instances: Instances, name: str, settings: Settings, cache: str | None = None) -> Batch:
@@ -129,6 +143,11 @@ class DecisionDataModule(LightningDataModule, ABC):
         self.settings = Settings()
         self.unsolvable: dict[Split, int] = {}
         self._splits: dict[Split, Batch] = {}
+
+    def remember_path(self, name: str, path: str | Path | None) -> Path | None:
+        """Store a setting as an absolute path in plain text, so that a checkpoint finds its data from any folder."""
+        self.hparams[name] = None if path is None else str(Path(path).absolute())
+        return None if path is None else Path(path)
 
     @abstractmethod
     def describe(self) -> Schema: ...

@@ -42,3 +42,12 @@ def write_text(path: str | Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def refuse_overwriting(output: str | Path, *inputs: str | Path | None) -> None:
+    """Stop before any work if the output could not be written, or only at the cost of an input."""
+    target = Path(output)
+    if target.is_dir():
+        raise InputError(f"{output}: is a folder.")
+    if target.exists() and any(path and Path(path).exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{output}: is an input file, and would be overwritten.")

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from datamodules.checkpoints import read_checkpoint
+from datamodules.checkpoints import read_checkpoint, rebuild
 from dtsp.module import DecisionTransformer
-from solvers.errors import InputError
 from solvers.tsp.distances import into_unit_square
 
 NODES_IN_A_BATCH = 10_000
@@ -18,14 +17,7 @@ NODES_IN_A_BATCH = 10_000
 
 def load_model(path: str | Path) -> DecisionTransformer:
     """The model of a checkpoint, on a GPU if there is one."""
-    checkpoint = read_checkpoint(path, "tsp")
-    # Lightning's command line adds entries of its own, whose names start with an underscore.
-    settings = {name: value for name, value in checkpoint["hyper_parameters"].items() if not name.startswith("_")}
-    try:
-        model = DecisionTransformer(**settings)
-        model.load_state_dict(checkpoint["state_dict"])
-    except (TypeError, RuntimeError) as error:
-        raise InputError(f"{path}: its settings or weights do not fit this version's DecisionTransformer.") from error
+    model = rebuild(read_checkpoint(path, "tsp"), DecisionTransformer, path)
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 

@@ -75,10 +75,15 @@ class DecisionModule(LightningModule):
         self.certificate: Certificate | None = None
         self.source: dict[str, Any] = {}
         """The DataModule's class, arguments and signature, from which calibration finds its split."""
+        self.seen = torch.zeros(0, dtype=torch.long)
+        """The marks of the instances that trained or chose the model, which may not calibrate it."""
+        self.finished = False
+        """Whether the margin has been prepared for these weights."""
         metrics = {"infeasibility": Infeasibility(), "regret": Regret(), "no_solution": NoSolution()}
         self.metrics = MetricCollection(dict(metrics), compute_groups=False)
         self.post_hoc = Regret()
         self._tested: dict[str, Any] = {}
+        self._sums: dict[str, tuple[Tensor | float, int]] = {}
 
     def loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -86,6 +91,12 @@ class DecisionModule(LightningModule):
     @property
     def problem(self) -> Problem:
         return self.schema.problem
+
+    @property
+    def linear(self) -> LinearProblem:
+        """The problem, for a method that `needs_linear`."""
+        assert isinstance(self.problem, LinearProblem)
+        return self.problem
 
     @property
     def data(self) -> DecisionDataModule:
@@ -116,8 +127,11 @@ class DecisionModule(LightningModule):
             self.build(self.data.schema)
         if stage == "fit":
             self.source = self.data.source()
+            if self.schema.columns is not None:
+                self.seen = torch.cat([self.data.split("train").marks(), self.data.split("validation").marks()])
 
     def on_fit_start(self) -> None:
+        self.finished, self.certificate = False, None
         if self.trainer.ckpt_path is None:
             self.start(self.data.split("train"), self.data.split("validation"))
 
@@ -148,8 +162,14 @@ class DecisionModule(LightningModule):
         return loss
 
     def log_training(self, batch: Batch, **values: Tensor) -> None:
+        """Add to an epoch's means. Logging each step would take as long as solving it."""
         for name, value in values.items():
-            self.log(f"train/{name}", value, on_step=False, on_epoch=True, batch_size=len(batch.known), sync_dist=True)
+            total, count = self._sums.get(name, (0.0, 0))
+            self._sums[name] = total + value.detach() * len(batch.known), count + len(batch.known)
+
+    def on_train_epoch_end(self) -> None:
+        self.log_dict({f"train/{name}": total / count for name, (total, count) in self._sums.items()}, sync_dist=True)
+        self._sums.clear()
 
     def validation_step(self, batch: Batch, index: int) -> None:
         self.metrics.update(Outcome.of(self.problem, self.solve(self(batch.features), batch.known), batch))
@@ -159,8 +179,7 @@ class DecisionModule(LightningModule):
         outcome = Outcome.of(self.problem, solved, batch)
         self.metrics.update(outcome)
         if self.penalty is not None:
-            assert isinstance(self.problem, LinearProblem)
-            objective = post_hoc_objective(self.problem, solved, batch, self.penalty, self.solver.settings)
+            objective = post_hoc_objective(self.linear, solved, batch, self.penalty, self.solver.settings)
             self.post_hoc.update(outcome._replace(feasible=objective.isfinite(), objective=objective))
 
     def predict_step(self, batch: Batch, index: int) -> Solved:
@@ -208,11 +227,17 @@ class DecisionModule(LightningModule):
         samples = (train.take(slice(None, None, every)), validation)
         self.margin.measure(self.problem, *map(self._forecast_with, samples))
 
+    def prepare_margin(self, train: Batch, validation: Batch) -> TradeOff:
+        """Set the margin's units and the start of calibration's search, and return the validation curve."""
+        self.measure_margin(train, validation)
+        curve = self.trade_off(validation)
+        self.margin.start.fill_(curve.safest())
+        self.finished = True
+        return curve
+
     def finish(self, trainer: Trainer) -> None:
         """Make a trained model ready to calibrate, and give it the margin that `risk` asks for."""
-        self.measure_margin(self.data.split("train"), self.data.split("validation"))
-        curve = self.trade_off(self.data.split("validation"))
-        self.margin.start.fill_(curve.safest())
+        curve = self.prepare_margin(self.data.split("train"), self.data.split("validation"))
         if self.risk is not None:
             self.margin.size.fill_(curve.matched(self.risk).margin)
             if self.confidence is not None:
@@ -242,7 +267,8 @@ class DecisionModule(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stamp(checkpoint, self, "odece")
         certificate = self.certificate._asdict() if self.certificate else None
-        checkpoint["odece"] = {"schema": self.schema.to_data(), "source": self.source, "certificate": certificate}
+        checkpoint["odece"] = {"schema": self.schema.to_data(), "certificate": certificate}
+        checkpoint["odece"] |= {"source": self.source, "seen": self.seen, "finished": self.finished}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = checkpoint["odece"]
@@ -252,5 +278,5 @@ class DecisionModule(LightningModule):
             self.build(Schema.from_data(saved["schema"]))
         elif saved["schema"] != self.schema.to_data():
             raise InputError("The checkpoint is for another problem or other columns than this data has.")
-        self.source = saved["source"]
+        self.source, self.seen, self.finished = saved["source"], saved["seen"].cpu(), saved["finished"]
         self.certificate = Certificate(**saved["certificate"]) if saved["certificate"] else None

@@ -15,8 +15,11 @@ LIGHTNING_VERBS = {
     "predict": "Run a checkpoint on the test split",
 }
 VERBS = {
-    "sweep": "Train a grid of settings times seeds",
+    "calibrate": "Give a model the safety margin that meets a stated risk",
+    "decide": "Write a decision for each row of a table",
     "route": "Find tours for a TSPLIB, CSV or one-instance-a-line file",
+    "sweep": "Train a grid of settings times seeds",
+    "report": "Turn run folders into tables and figures",
 }
 """Each is the typed function of that name in `surefoot/verbs/<name>.py`, whose signature gives the flags."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.files import replacing, write_text
+from datamodules.files import refuse_overwriting, replacing, write_text
 from solvers.errors import InputError
 from solvers.tsp import Instance
 
@@ -20,10 +20,7 @@ def check_outputs(source: Path, instances: Sequence[Instance], output: Path, plo
     for path, suffixes in [(output, TOUR_SUFFIXES)] + ([(plot, PLOT_SUFFIXES)] if plot else []):
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path}: the suffix must be one of {', '.join(suffixes)}, not {path.suffix!r}.")
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder.")
-        if path.exists() and path.samefile(source):
-            raise InputError(f"{path}: is the input file, and would be overwritten.")
+        refuse_overwriting(path, source)
     if output.suffix.lower() == ".tour" and len(instances) > 1:
         raise InputError(
             f"{output}: a .tour file holds one tour, and {source} has {len(instances)} instances. Use .json."

@@ -75,14 +75,26 @@ class KeepModel(Callback):
 
     def __init__(self) -> None:
         self.least = math.inf
+        self.step: int | None = None
         self.weights: dict[str, torch.Tensor] | None = None
         self.history: list[dict[str, float]] = []
         self.seconds = 0.0
 
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.clock = time.perf_counter()
 
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # A module that starts from a fitted model scores it too.
+        if trainer.global_step == 0:
+            self._consider(module, getattr(module, "first_score", math.nan))
+
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        self._tick()
+
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._tick()
+
+    def _tick(self) -> None:
         now = time.perf_counter()
         self.seconds, self.clock = self.seconds + now - self.clock, now
 
@@ -91,9 +103,11 @@ class KeepModel(Callback):
             return
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.history.append({"epoch": trainer.current_epoch} | {k: v for k, v in logged.items() if k.startswith("val")})
-        score = logged.get(getattr(module, "monitor", None) or "", math.nan)
+        self._consider(module, logged.get(getattr(module, "monitor", None) or "", math.nan))
+
+    def _consider(self, module: LightningModule, score: float) -> None:
         if score < self.least:
-            self.least = score
+            self.least, self.step = score, module.global_step
             self.weights = {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
 
     def restore(self, module: LightningModule) -> None:
@@ -102,14 +116,14 @@ class KeepModel(Callback):
             module.load_state_dict(self.weights)
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("least", "weights", "history", "seconds")}
+        return {name: getattr(self, name) for name in ("least", "step", "weights", "history", "seconds")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
 
 
 class SaveLast(Checkpoint):
-    """Writes the checkpoint to resume from: after each epoch, every few minutes within one, and where a limit stops it."""
+    """Writes the checkpoint to resume from: after each epoch, every few minutes within one, and at a limit."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -120,7 +120,8 @@ class SurefootCLI(LightningCLI):
                 loggers.insert(0, TensorBoardLogger(self.folder, name="", version="", default_hp_metric=False))
         else:
             settings["enable_checkpointing"] = False
-        return Trainer(**settings | {"callbacks": callbacks, "logger": loggers or False})
+        settings.update(callbacks=callbacks, logger=loggers or False)
+        return Trainer(**settings)
 
     def fit(self, ckpt_path: str | None, **options: Any) -> None:
         trainer, model = self.trainer, self.model
@@ -133,6 +134,7 @@ class SurefootCLI(LightningCLI):
             (self.folder / "result.json").unlink(missing_ok=True)
         trainer.fit(ckpt_path=ckpt_path, **options)
         progress = {"steps": trainer.global_step, "seconds": self.kept.seconds, "history": self.kept.history}
+        progress["kept_step"] = trainer.global_step if self.kept.step is None else self.kept.step
         self.kept.restore(model)
         if hasattr(model, "finish"):
             model.finish(trainer)

@@ -45,13 +45,8 @@ class _Knapsack(DecisionDataModule):
     ) -> None:
         super().__init__(**options)
         self.counts = dict(zip(SPLITS, (train, validation, calibration, test), strict=True))
-        for name, count in {
-            "items": items,
-            "rows": rows,
-            "features": features,
-            "degree": degree,
-            **self.counts,
-        }.items():
+        sizes = {"items": items, "rows": rows, "features": features, "degree": degree}
+        for name, count in [*sizes.items(), *self.counts.items()]:
             require(count >= 1, name, count, "at least 1")
         require(generator in ("experiments", "text"), "generator", generator, "'experiments' or 'text'")
         require(0 <= noise < 1, "noise", noise, "at least 0 and below 1")

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -46,17 +47,29 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, title in enumerate(self.header):
+            places.setdefault(fold(title), []).append(place)
+        return places
+
     def has(self, name: str) -> bool:
-        return fold(name) in map(fold, self.header)
+        return fold(name) in self._places
+
+    def require(self, names: Iterable[str]) -> None:
+        """Each must be the name of just one column."""
+        for name in names:
+            if not self.has(name):
+                raise InputError(f"{self.path}: there is no column {name!r}.{suggestion(name, self.header)}")
+            if (count := len(self._places[fold(name)])) > 1:
+                raise InputError(f"{self.path}: {count} columns are called {name!r}. Rename all but one.")
 
     def text(self, name: str) -> list[str]:
         """A column's cells, stripped of surrounding space."""
-        places = [place for place, title in enumerate(self.header) if fold(title) == fold(name)]
-        if not places:
-            raise InputError(f"{self.path}: there is no column {name!r}.{suggestion(name, self.header)}")
-        if len(places) > 1:
-            raise InputError(f"{self.path}: {len(places)} columns are called {name!r}. Rename all but one.")
-        return [row[places[0]] for row in self.rows]
+        self.require([name])
+        (place,) = self._places[fold(name)]
+        return [row[place] for row in self.rows]
 
     def numeric_share(self, name: str) -> float:
         """The share of numbers among a column's cells that are not missing; 1 if all are missing."""

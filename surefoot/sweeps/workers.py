@@ -11,7 +11,14 @@ from typing import Any
 from solvers.errors import InputError
 from surefoot.sweeps.job import Job
 
-_PRELOADED = ["surefoot.training", "datamodules.mdkp", "dtsp", "torch._dynamo", "torch.utils.tensorboard"]
+_PRELOADED = [
+    "surefoot.training",
+    "datamodules.mdkp",
+    "datamodules.alloy",
+    "dtsp",
+    "torch._dynamo",
+    "torch.utils.tensorboard",
+]
 
 
 def run_locally(jobs: Sequence[Job], workers: int, threads: int) -> Iterator[Job]:

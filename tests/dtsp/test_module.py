@@ -15,6 +15,7 @@ from datamodules.tsp import TSPDataModule
 from dtsp import DecisionTransformer, load_model
 from solvers.errors import InputError
 from solvers.tsp import tour_lengths
+from surefoot.runs import SaveLast
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 TINY = {"nodes": 8, "width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
@@ -65,9 +66,8 @@ def test_checkpoints_hold_the_average_that_the_library_gives(tmp_path, validatio
 @pytest.mark.parametrize("step", [3, 5])
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, step):
     unbroken, _ = train(limit_val_batches=0)
-    _, stopped = train(max_steps=step)
-    stopped.save_checkpoint(tmp_path / "last.ckpt")
-    resumed, trainer = train(ckpt_path=tmp_path / "last.ckpt")
+    train(max_steps=step, callbacks=[SaveLast(tmp_path / "last.ckpt")])
+    resumed, trainer = train(ckpt_path=tmp_path / "last.ckpt", callbacks=[SaveLast(tmp_path / "last.ckpt")])
     assert trainer.global_step == 10
     assert_same(resumed.state_dict(), unbroken.state_dict())
 

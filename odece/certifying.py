@@ -1,0 +1,80 @@
+"""Calibrating a saved model, on its run's held-out split or on a table of fresh history."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from datamodules.checkpoints import read_checkpoint, rebuild
+from datamodules.decisions import Batch, DecisionDataModule, label, table_instances
+from datamodules.files import replacing
+from datamodules.readers.table import read_table
+from odece.calibration import Certificate, require_target
+from odece.deciding import Decider
+from odece.module import DecisionModule
+from odece.tradeoff import TradeOff
+from solvers.classes import import_class
+from solvers.errors import InputError
+
+_TRAINING_STATE = ("optimizer_states", "lr_schedulers", "callbacks")
+
+
+class Calibration(NamedTuple):
+    certificate: Certificate
+    curve: TradeOff
+    """Of the instances that were tested."""
+    notice: str | None
+
+
+def calibrate(
+    ckpt_path: str | Path,
+    output: str | Path,
+    max_infeasibility: float,
+    confidence: float = 0.95,
+    input: str | Path | None = None,
+) -> Calibration:
+    """Write a checkpoint with the smallest margin that the data certifies, or raise and say what it would take."""
+    require_target(max_infeasibility, confidence)
+    checkpoint = read_checkpoint(ckpt_path, "odece")
+    module = rebuild(checkpoint, DecisionModule, ckpt_path).eval()
+    if not module.finished:
+        # A checkpoint from the middle of a run has no units for its margin yet.
+        data = _own_data(module, ckpt_path)
+        module.prepare_margin(data.split("train"), data.split("validation"))
+    fresh = _own_data(module, ckpt_path).split("calibration") if input is None else _from_table(module, input)
+    curve = module.trade_off(fresh)
+    certificate = module.calibrate(curve, max_infeasibility, confidence)
+    calibrated: dict[str, Any] = {key: value for key, value in checkpoint.items() if key not in _TRAINING_STATE}
+    calibrated["state_dict"] = module.state_dict()
+    module.on_save_checkpoint(calibrated)
+    with replacing(output) as temporary:
+        torch.save(calibrated, temporary)
+    return Calibration(certificate, curve, module.schema.notice)
+
+
+def _own_data(module: DecisionModule, path: str | Path) -> DecisionDataModule:
+    hint = "Give history that training never saw with --input, or train again."
+    try:
+        data = import_class(module.source["class"], DecisionDataModule)(**module.source["arguments"])
+        signature = data.source()["signature"]
+    except InputError as error:
+        raise InputError(f"{path}: the run's own data is out of reach. {error} {hint}") from error
+    if signature != module.source["signature"]:
+        raise InputError(f"{path}: the data has changed since training, so its split may no longer be unseen. {hint}")
+    return data
+
+
+def _from_table(module: DecisionModule, path: str | Path) -> Batch:
+    columns = Decider(module).columns
+    table = read_table(path, names := [*columns.inputs, *columns.unknown])
+    table.require(names)
+    fresh = label(module.problem, table_instances(table, columns), str(path), module.solver.settings)
+    seen = torch.isin(fresh.marks(), module.seen)
+    # With few distinct rows, fresh ones repeat old ones by chance, about as often as those did each other.
+    repeats = 1 - len(module.seen.unique()) / max(len(module.seen), 1)
+    if seen.sum() > 3 * repeats * len(seen) + 2:
+        raise InputError(
+            f"{path}: {int(seen.sum())} of its {len(seen)} rows were used to train or choose this model, which would "
+            "void the certificate. Give only new history, or leave out --input to use the run's held-out split."
+        )
+    return fresh

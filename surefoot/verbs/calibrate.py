@@ -1,0 +1,47 @@
+"""`surefoot calibrate`."""
+
+from pathlib import Path
+
+import odece
+from datamodules.files import refuse_overwriting
+from solvers.errors import require
+from surefoot.curves import draw_trade_off
+
+ASSUMPTION = "This holds if future instances resemble those tested, and are independent of each other."
+
+
+def calibrate(
+    ckpt_path: str,
+    max_infeasibility: float,
+    output: str,
+    confidence: float = 0.95,
+    input: str | None = None,
+    plot: str | None = None,
+) -> None:
+    """Give a model the smallest safety margin whose infeasibility is within a target.
+
+    Args:
+        ckpt_path: The trained model, of any method.
+        max_infeasibility: The share of decisions that may break a constraint, such as 0.05.
+        output: The checkpoint to write.
+        confidence: The probability with which the certificate is right.
+        input: A table of history that training never saw. By default, the run's own calibration split.
+        plot: Where the trade-off curve goes: .png, .svg or .pdf. By default, a .png beside the output.
+    """
+    picture = Path(plot or f"{output}.png")
+    require(picture.suffix.lower() in (".png", ".svg", ".pdf"), "plot", plot, "a .png, .svg or .pdf file")
+    for written in (output, picture):
+        refuse_overwriting(written, ckpt_path, input)
+    certificate, curve, notice = odece.calibrate(ckpt_path, output, max_infeasibility, confidence, input)
+    draw_trade_off(picture, curve.trace(certificate.margin), certificate, notice)
+    point = curve.at(certificate.margin)
+    print(
+        f"Certified: at most {100 * max_infeasibility:g}% of decisions are infeasible, "
+        f"with {100 * confidence:g}% confidence.\n{ASSUMPTION}\n\n"
+        f"margin        {certificate.margin:.2f} deviations\n"
+        f"infeasible    {point.failures} of {point.instances} ({point.infeasibility:.1%})\n"
+        f"regret        {point.regret:.4f}\n\n"
+        f"Wrote {output} and {picture}."
+    )
+    if notice:
+        print(notice)
