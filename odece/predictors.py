@@ -10,6 +10,9 @@ from torch import Tensor, nn
 from solvers.classes import import_class
 from solvers.errors import InputError
 
+LEAST_SPREAD = 0.05
+"""In deviations of the parameter. Without it, a fit would chase values that repeat exactly, such as a full capacity."""
+
 
 class Forecast(NamedTuple):
     """Predicted parameters, (B, U) in float64."""
@@ -28,7 +31,11 @@ class Linear(nn.Linear):
 
 
 class MLP(nn.Module):
-    """`layers` hidden layers of `hidden` units. `skip` adds a linear path, from which a regression fit can start."""
+    """`layers` hidden layers of `hidden` units.
+
+    `skip` adds a linear path, from which a regression fit can start. Each of its outputs has one more weight that bends
+    it, as a link function would, so the hidden units are not spent on effects that multiply.
+    """
 
     def __init__(
         self,
@@ -47,10 +54,15 @@ class MLP(nn.Module):
             self.body.extend([nn.Linear(size, hidden), nn.SiLU() if smooth else nn.ReLU()])
         self.head = nn.Linear(hidden, out_features)
         self.skip = Linear(in_features, out_features) if skip else None
+        self.bend = nn.Parameter(torch.zeros(out_features)) if skip else None
 
     def forward(self, features: Tensor) -> Tensor:
         output = self.head(self.body(features))
-        return output if self.skip is None else output + self.skip(features)
+        if self.skip is None or self.bend is None:
+            return output
+        straight = self.skip(features)
+        # A parabola near zero, but straight in the tails, so that it extrapolates mildly.
+        return output + straight + self.bend * ((4 + straight**2).sqrt() - 2)
 
 
 def make_network(name: str, arguments: dict[str, Any], inputs: int, outputs: int) -> nn.Module:
@@ -119,7 +131,8 @@ class Predictor(nn.Module):
         if not self.spread:
             return output.reshape(len(output), -1), None
         mean, log_deviation = output.chunk(2, -1)
-        return mean.flatten(1), log_deviation.flatten(1).clamp(-7, 4)
+        log_variance = (2 * log_deviation.flatten(1)).clamp(max=8)
+        return mean.flatten(1), log_variance.logaddexp(log_variance.new_tensor(2 * math.log(LEAST_SPREAD))) / 2
 
     def forward(self, features: Tensor) -> Forecast:
         mean, log_deviation = self.split(self.network(self.inputs(features)))

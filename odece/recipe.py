@@ -9,7 +9,7 @@ from torch import nn
 from datamodules.decisions import Batch
 from odece.method import Odece
 from odece.predictors import make_network
-from odece.regression import fit_regression
+from odece.regression import Descent, fit_regression
 from solvers.errors import require
 
 _OUT_OF_REACH = 1e6
@@ -26,6 +26,7 @@ class Recipe(Odece):
         predictor: `linear`, `mlp`, or your own network. An `mlp` has a linear path, which starts as ridge regression.
         spread: Also predict each parameter's deviation, so that margins widen where the predictor is unsure.
         risk: The infeasibility at which candidates are compared, and for which the kept model gets its margin.
+        alpha: Odece's aversion to infeasibility. Here the margin, not alpha, sets the risk.
         learning_rate: Of Odece's epochs.
         regression_steps: The most gradient steps of the regression. It stops once validation no longer gains.
         regression_rate: Their learning rate.
@@ -39,22 +40,23 @@ class Recipe(Odece):
         predictor: str | nn.Module = "mlp",
         spread: bool = True,
         risk: float | None = 0.05,
-        learning_rate: float = 0.002,
+        alpha: float = 0.7,
+        learning_rate: float = 0.0003,
         regression_steps: int = 3000,
         regression_rate: float = 0.01,
-        regression_batch: int = 128,
+        regression_batch: int = 32,
         standardise: bool = True,
         **options: Any,
     ) -> None:
         super().__init__(
-            predictor=predictor, risk=risk, learning_rate=learning_rate, standardise=standardise, **options
+            alpha=alpha, predictor=predictor, risk=risk, learning_rate=learning_rate, standardise=standardise, **options
         )
         require(risk is not None, "risk", risk, "between 0 and 1")
         require(standardise, "standardise", standardise, "true in the recipe")
         require(regression_steps >= 0, "regression_steps", regression_steps, "at least 0")
         require(0 < regression_rate < math.inf, "regression_rate", regression_rate, "positive")
         require(regression_batch >= 1, "regression_batch", regression_batch, "at least 1")
-        self.spread, self.regression = spread, (regression_steps, regression_rate, regression_batch)
+        self.spread, self.descent = spread, Descent(regression_steps, regression_rate, regression_batch)
 
     def make_network(self, inputs: int, outputs: int) -> nn.Module:
         name, arguments = self.hparams["predictor"], self.hparams["predictor_args"] or {}
@@ -63,7 +65,7 @@ class Recipe(Odece):
 
     def start(self, train: Batch, validation: Batch) -> None:
         super().start(train, validation)
-        fit_regression(self.predictor, train, validation, *self.regression)
+        fit_regression(self.predictor, train, validation, self.descent)
 
     def score(self) -> float:
         """The validation regret at the margin that meets the risk. The model takes that margin."""

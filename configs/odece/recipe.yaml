@@ -1,0 +1,10 @@
+# An overlay: our recipe, as in configs/table.yaml, with its margin certified for 5% on the calibration split.
+model:
+  class_path: odece.Recipe
+  init_args:
+    alpha: 0.7
+    learning_rate: 0.0003
+    risk: 0.05
+    confidence: 0.95
+trainer:
+  max_epochs: 5
