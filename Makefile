@@ -3,7 +3,12 @@ BIN := .venv/bin
 READY := .venv/ready
 SUREFOOT := $(BIN)/python -m surefoot
 
-.PHONY: demo test lint bench
+SCALE ?= cpu
+OUT ?= runs/reproduce-$(SCALE)
+# More options for the sweep, such as --scheduler. At the paper's scale one run fills a GPU.
+SWEEP ?= $(if $(filter paper,$(SCALE)),--workers 1)
+
+.PHONY: demo test lint bench reproduce
 
 demo: $(READY)
 	$(SUREFOOT) fit --config configs/mdkp_weights.yaml --trainer.max_epochs 5 --trainer.default_root_dir runs/demo
@@ -19,6 +24,11 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+# The report is written even if some runs fail.
+reproduce: $(READY)
+	$(SUREFOOT) sweep --config configs/sweeps/$(SCALE).yaml --output "$(OUT)" $(SWEEP); \
+	status=$$?; $(SUREFOOT) report "$(OUT)" && exit $$status
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -12,6 +12,7 @@ from odece.predictors import make_network
 from odece.regression import Descent, fit_regression
 from solvers.errors import require
 
+_NARROW = 64
 _OUT_OF_REACH = 1e6
 """A candidate that cannot meet the risk ranks after all that can, by its infeasibility."""
 
@@ -27,7 +28,7 @@ class Recipe(Odece):
         spread: Also predict each parameter's deviation, so that margins widen where the predictor is unsure.
         risk: The infeasibility at which candidates are compared, and for which the kept model gets its margin.
         alpha: Odece's aversion to infeasibility. Here the margin, not alpha, sets the risk.
-        learning_rate: Of Odece's epochs.
+        learning_rate: Of Odece's epochs. Past 64 features, it and `regression_rate` fall in proportion.
         regression_steps: The most gradient steps of the regression. It stops once validation no longer gains.
         regression_rate: Their learning rate.
         regression_batch: Their batch size.
@@ -65,7 +66,17 @@ class Recipe(Odece):
 
     def start(self, train: Batch, validation: Batch) -> None:
         super().start(train, validation)
-        fit_regression(self.predictor, train, validation, self.descent)
+        descent = self.descent._replace(learning_rate=self._for_width(self.descent.learning_rate))
+        fit_regression(self.predictor, train, validation, descent)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        optimizer = super().configure_optimizers()
+        optimizer.param_groups[0]["lr"] = self._for_width(self.learning_rate)
+        return optimizer
+
+    def _for_width(self, rate: float) -> float:
+        """A step of Adam moves a prediction in proportion to the number of features."""
+        return rate * min(1, _NARROW / self.schema.feature_shape[-1])
 
     def score(self) -> float:
         """The validation regret at the margin that meets the risk. The model takes that margin."""

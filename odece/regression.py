@@ -105,6 +105,6 @@ def _loss(predictor: Predictor, batch: Batch) -> Tensor:
     if log_deviation is not None:
         losses = losses / (2 * log_deviation).exp() / 2 + log_deviation
         if predictor.training:
-            # Plain likelihood neglects the mean wherever the spread is wide (Seitzer et al. 2022, with beta = 1/2).
+            # Plain likelihood neglects the mean wherever the spread is wide. This weighting is known as beta-NLL.
             losses = losses * log_deviation.detach().exp()
     return (losses * (predictor.unknown_scale > 0)).mean()

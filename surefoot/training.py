@@ -11,15 +11,17 @@ from jsonargparse import ArgumentError, Namespace, set_parsing_settings
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from datamodules.checkpoints import read_checkpoint
 from datamodules.files import write_text
 from odece import DecisionModule, SolverCallback
 from solvers.errors import InputError
+from surefoot.keeping import KeepModel, SaveLast, save_atomically
 from surefoot.packaged import find_config
 from surefoot.parsing import short_error
-from surefoot.runs import KeepModel, SaveLast, claim_folder, folder_of, print_figures, save_atomically, write_result
+from surefoot.run_files import claim_folder, folder_of, print_figures, write_result
 
 _NOISE = [
     ".*args parameter is intended to run from within Python",
@@ -111,7 +113,8 @@ class SurefootCLI(LightningCLI):
         if isinstance(self.model, DecisionModule):
             callbacks.append(options.solver)
         if self.verb == "fit":
-            self.folder = claim_folder(Path(settings["default_root_dir"] or "runs"), options.ckpt_path)
+            first_rank = rank_zero_only.rank == 0  # type: ignore[attr-defined]
+            self.folder = claim_folder(Path(settings["default_root_dir"] or "runs"), options.ckpt_path, first_rank)
             self.kept = KeepModel()
             callbacks.append(self.kept)
             if settings["enable_checkpointing"] is not False:

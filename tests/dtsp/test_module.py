@@ -15,7 +15,7 @@ from datamodules.tsp import TSPDataModule
 from dtsp import DecisionTransformer, load_model
 from solvers.errors import InputError
 from solvers.tsp import tour_lengths
-from surefoot.runs import SaveLast
+from surefoot.keeping import SaveLast
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 TINY = {"nodes": 8, "width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}

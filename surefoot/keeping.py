@@ -1,7 +1,5 @@
-"""The run folder, and the callbacks that fill it."""
+"""The callbacks that keep a run's best model, and the checkpoint to resume it from."""
 
-import itertools
-import json
 import math
 import time
 from pathlib import Path
@@ -10,37 +8,10 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
-from lightning.pytorch.utilities import rank_zero_only
 
-from datamodules.files import replacing, write_text
+from datamodules.files import replacing
 
-RESULT_VERSION = 1
 SAVE_EVERY_SECONDS = 300
-
-
-def folder_of(checkpoint: Path) -> Path | None:
-    """The run folder that holds a checkpoint, if one does."""
-    folder = checkpoint.absolute().parent
-    folder = folder.parent if folder.name == "checkpoints" else folder
-    return folder if (folder / "config.yaml").is_file() else None
-
-
-def claim_folder(root: Path, resumed: str | Path | None) -> Path:
-    """The folder of the resumed run if it lies under `root`, and else a new one that no other process has."""
-    folder = folder_of(Path(resumed)) if resumed else None
-    if folder and folder.parent.resolve() == root.resolve():
-        return folder
-    if rank_zero_only.rank != 0:  # type: ignore[attr-defined]
-        return root
-    root.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count():
-        try:
-            (folder := root / f"version_{number}").mkdir()
-        except FileExistsError:
-            continue
-        break
-    assert folder is not None
-    return folder
 
 
 def save_atomically(trainer: Trainer, path: Path, weights_only: bool = False) -> None:
@@ -50,21 +21,6 @@ def save_atomically(trainer: Trainer, path: Path, weights_only: bool = False) ->
         return
     with replacing(path) as temporary:
         trainer.save_checkpoint(temporary, weights_only=weights_only)
-
-
-def write_result(folder: Path, figures: dict[str, Any]) -> None:
-    """Write `result.json`, which marks the run as finished. Undefined figures become null."""
-    plain = json.loads(json.dumps({"version": RESULT_VERSION} | figures), parse_constant=lambda _: None)
-    write_text(folder / "result.json", json.dumps(plain, indent=1) + "\n")
-
-
-def print_figures(figures: dict[str, Any]) -> None:
-    print()
-    for name, value in figures.items():
-        if isinstance(value, float):
-            print(f"{name:<24}{value:.4f}" if math.isfinite(value) else f"{name:<24}undefined")
-        elif isinstance(value, int | str):
-            print(f"{name:<24}{value}")
 
 
 class KeepModel(Callback):

@@ -1,0 +1,84 @@
+"""Finished runs, as their folders describe them."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from datamodules.files import read_text
+from datamodules.readers.mappings import read_mapping
+from solvers.errors import InputError
+from surefoot.run_files import RESULT_VERSION
+from surefoot.sweeps.job import RECORD, read_record
+
+_WITHOUT_EFFECT = (
+    *("seed_everything", "data.seed", "data.cache", "data.threads", "solver.threads", "ckpt_path"),
+    *("trainer.default_root_dir", "trainer.enable_progress_bar"),
+)
+
+
+class Record(NamedTuple):
+    name: str
+    """The folder, under the report's."""
+    label: str
+    seed: Any
+    settings: dict[str, Any]
+    """By option, as in `model.alpha`, less the seed and all that does not affect results."""
+    result: dict[str, Any]
+
+    def kind(self, part: str) -> str:
+        """The class name of the `model` or the `data`."""
+        return str(self.settings[f"{part}.class_path"]).rpartition(".")[2]
+
+
+def read_records(folder: Path) -> tuple[list[Record], list[str]]:
+    """The finished runs at any depth, and the names of a sweep's unfinished ones."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder.")
+    results = [path for path in sorted(folder.rglob("result.json")) if path.with_name("config.yaml").exists()]
+    finished = {path.parent.parent for path in results}
+    unfinished = [path.parent for path in sorted(folder.rglob(RECORD)) if path.parent not in finished]
+    return [_record(path, folder) for path in results], [path.relative_to(folder).as_posix() for path in unfinished]
+
+
+def variants(records: Iterable[Record], ignoring: Collection[str] = ()) -> dict[str, list[Record]]:
+    """Runs that share their settings, under the settings that set them apart from the others."""
+    groups: dict[str, list[Record]] = {}
+    for record in records:
+        settings = {name: value for name, value in record.settings.items() if name not in ignoring}
+        groups.setdefault(json.dumps(settings, sort_keys=True, default=str), []).append(record)
+    every = [json.loads(key) for key in groups]
+    names = sorted({name for one in every for name in one if any(one[name] != other.get(name) for other in every)})
+    return {
+        ", ".join(f"{name}={settings.get(name)}" for name in names): group
+        for settings, group in zip(every, groups.values(), strict=True)
+    }
+
+
+def one_for_each_seed(records: Sequence[Record]) -> list[Record]:
+    """A run that was repeated counts once."""
+    return list({record.seed: record for record in records}.values())
+
+
+def _record(path: Path, root: Path) -> Record:
+    try:
+        result = json.loads(read_text(path))
+        newer = result["version"] > RESULT_VERSION
+    except (json.JSONDecodeError, LookupError, TypeError) as error:
+        raise InputError(f"{path}: the file is damaged. Delete it, and resume or repeat the run.") from error
+    if newer:
+        raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
+    config = _flat(read_mapping(path.with_name("config.yaml")))
+    settings = {name: value for name, value in config.items() if name not in _WITHOUT_EFFECT}
+    label = (read_record(path.parent.parent) or {}).get("label", "")
+    return Record(path.parent.relative_to(root).as_posix(), label, config.get("seed_everything"), settings, result)
+
+
+def _flat(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in config.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, prefix if key == "init_args" else f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
