@@ -1,9 +1,11 @@
 """The stamp that every checkpoint carries, and reading one without running code from it."""
 
 import pickle
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 import torch
 from lightning import LightningModule
 
@@ -17,9 +19,22 @@ FORMAT_VERSION = 1
 _PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp": "a model of tours, for `route`"}
 
 
+def plain(value: Any) -> Any:
+    """Python's own types for those of NumPy, OmegaConf and pathlib, which a weights-only load would refuse."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
 def stamp(checkpoint: dict[str, Any], module: object, family: Family) -> None:
     """Mark a checkpoint as ours. A module calls this in `on_save_checkpoint`."""
     checkpoint["surefoot"] = {"version": FORMAT_VERSION, "family": family, "class": path_of(type(module))}
+    for key in {"hyper_parameters", "datamodule_hyper_parameters"} & set(checkpoint):
+        checkpoint[key] = plain(checkpoint[key])
 
 
 def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str, Any]:

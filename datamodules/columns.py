@@ -62,8 +62,8 @@ class Categorical:
         categories, counts = np.unique(np.array(_categories(table, name), object)[train], return_counts=True)
         if len(categories) > MAX_CATEGORIES:
             raise InputError(
-                f"{table.path}: the column {name!r} has {len(categories)} categories, such as {categories[-1]!r}, and the "
-                f"limit is {MAX_CATEGORIES}. Replace dates by weekday or month, and leave out identifiers."
+                f"{table.path}: the column {name!r} has {len(categories)} categories, such as {categories[-1]!r}, "
+                f"and the limit is {MAX_CATEGORIES}. Replace dates by weekday or month, and leave out identifiers."
             )
         return cls(name, dict(zip(categories.tolist(), (counts / len(train)).tolist(), strict=True)))
 

@@ -138,8 +138,7 @@ class DecisionDataModule(LightningDataModule, ABC):
         require(batch_size >= 1, "batch_size", batch_size, "at least 1")
         require(seed >= 0, "seed", seed, "at least 0")
         self.save_hyperparameters(logger=False)
-        self.batch_size, self.seed, self.cache = batch_size, seed, cache and str(cache)
-        self.hparams["cache"] = self.cache
+        self.batch_size, self.seed, self.cache = batch_size, seed, cache
         self.settings = Settings()
         self.unsolvable: dict[Split, int] = {}
         self._splits: dict[Split, Batch] = {}

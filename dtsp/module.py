@@ -18,7 +18,7 @@ from dtsp.metrics import Moments, lengths_of
 from dtsp.network import PointerTransformer
 from dtsp.optimizer import ReversibleScheduleFree
 from dtsp.pictures import PICTURED, log_tours
-from dtsp.settings import check_settings, plain
+from dtsp.settings import check_settings
 from solvers.errors import InputError, require
 
 RETURN_SAMPLE = 10_000
@@ -78,7 +78,6 @@ class DecisionTransformer(LightningModule):
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
-        self.hparams.update({name: plain(value) for name, value in self.hparams.items()})
         check_settings(self.hparams)
         self.network = PointerTransformer(nodes, width, heads, encoder_layers, decoder_layers)
         self.register_buffer("mean_return", torch.tensor(0.0))

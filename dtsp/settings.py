@@ -1,21 +1,12 @@
-"""Checks the module's settings, and keeps them fit for a weights-only checkpoint."""
+"""Checks the module's settings."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from datamodules.tsp.module import MAX_TRAINING_NODES
 from dtsp.figures import TARGETS
 from solvers.errors import require
-
-
-def plain(value: Any) -> Any:
-    """Python's own numbers and lists, for those of NumPy and OmegaConf."""
-    if isinstance(value, np.generic):
-        return value.item()
-    return [plain(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def check_settings(settings: Mapping[str, Any]) -> None:

@@ -64,8 +64,8 @@ def _shortfall(point: Point, target: float, confidence: float) -> str:
     n, failures = point.instances, point.failures
     reachable = 1.0 if failures == n else betaincinv(failures + 1, n - failures, confidence)
     opening = (
-        f"{n} instances cannot certify an infeasibility of {target:g} with confidence {confidence:g}: {failures} fail at "
-        f"the safest margin, which certifies {math.ceil(reachable * 1000) / 1000:g}."
+        f"{n} instances cannot certify an infeasibility of {target:g} with confidence {confidence:g}: {failures} "
+        f"fail at the safest margin, which certifies {math.ceil(reachable * 1000) / 1000:g}."
     )
     sizes = np.arange(n + 1, _MOST_INSTANCES)
     enough = bdtr(np.ceil(sizes * point.infeasibility), sizes, target) <= 1 - confidence

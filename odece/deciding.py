@@ -62,8 +62,9 @@ class Decider:
         module, problem = self.module, self.module.problem
         inputs = np.array(features, np.float32, ndmin=1)
         given = np.zeros((len(inputs), 0)) if known is None else np.array(known, np.float64)
-        shapes = {"features": (inputs, module.schema.feature_shape), "known": (given, (width(problem.known),))}
-        for name, (array, shape) in shapes.items():
+        arrays: dict[str, np.ndarray] = {"features": inputs, "known": given}
+        shapes = module.schema.feature_shape, (width(problem.known),)
+        for (name, array), shape in zip(arrays.items(), shapes, strict=True):
             if array.shape != (len(inputs), *shape):
                 raise InputError(f"{name} must have the shape {(len(inputs), *shape)}, not {array.shape}.")
             require_finite(name, array)

@@ -9,7 +9,7 @@ from lightning import LightningModule, Trainer
 from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
-from datamodules.checkpoints import stamp
+from datamodules.checkpoints import plain, stamp
 from datamodules.decisions import Batch, DecisionDataModule, Schema
 from odece.calibration import CannotCertify, Certificate, certify
 from odece.callback import SolverCallback, require_usable
@@ -267,8 +267,8 @@ class DecisionModule(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stamp(checkpoint, self, "odece")
         certificate = self.certificate._asdict() if self.certificate else None
-        checkpoint["odece"] = {"schema": self.schema.to_data(), "certificate": certificate}
-        checkpoint["odece"] |= {"source": self.source, "seen": self.seen, "finished": self.finished}
+        checkpoint["odece"] = {"schema": self.schema.to_data(), "certificate": plain(certificate)}
+        checkpoint["odece"] |= {"source": plain(self.source), "seen": self.seen, "finished": self.finished}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = checkpoint["odece"]

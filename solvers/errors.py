@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The command line prints the message alone, so it names the file, the place, the value and the cause."""
+    """Bad input. The command line prints only the message, so it names the file, place, value and cause."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ def call_verb(verb: str, arguments: Sequence[str]) -> None:
     """Parse the flags of `surefoot.verbs.<verb>.<verb>`, and call it. Its module may name `POSITIONAL` parameters."""
     module = import_module(f"surefoot.verbs.{verb}")
     function = getattr(module, verb)
-    parser = ArgumentParser(prog=f"surefoot {verb}", exit_on_error=False)
+    parser = ArgumentParser(prog=f"surefoot {verb}", exit_on_error=False, allow_abbrev=False)
     parser.add_function_arguments(function, as_positional=getattr(module, "POSITIONAL", False))
     try:
         options = parser.parse_args(list(arguments))

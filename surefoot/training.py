@@ -42,7 +42,12 @@ def run(arguments: Sequence[str]) -> None:
     try:
         SurefootCLI(
             args=[arguments[0], *_with_configs(arguments[1:])],
-            parser_kwargs={"parser_mode": "omegaconf+", "exit_on_error": False, "prog": "lightning"},
+            parser_kwargs={
+                "parser_mode": "omegaconf+",
+                "exit_on_error": False,
+                "allow_abbrev": False,
+                "prog": "lightning",
+            },
             trainer_defaults={"devices": 1, "num_sanity_val_steps": 0, "enable_model_summary": False},
             seed_everything_default=11,
             save_config_callback=None,
@@ -105,6 +110,16 @@ class SurefootCLI(LightningCLI):
         if isinstance(predictor := settings.get("predictor"), Namespace):
             given = predictor.get("init_args", Namespace()).as_dict() | (settings.predictor_args or {})
             settings.predictor, settings.predictor_args = predictor.class_path, given
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except (TypeError, ValueError) as error:
+            # The parser wraps a constructor's refusal in pages about the types that it tried.
+            cause: BaseException = error
+            while cause.__cause__ is not None and not isinstance(cause, InputError):
+                cause = cause.__cause__
+            raise InputError(str(cause)) from error
 
     def instantiate_trainer(self, **overrides: Any) -> Trainer:
         options = self.config_init[self.verb]

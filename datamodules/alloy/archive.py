@@ -83,8 +83,9 @@ class Archive:
 
 
 def _files(folder: Entry) -> Iterator[Entry]:
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        # Hu et al. keep the same file names for another alloy, in a folder beside brass.
+    entries: list[Entry] = list(folder.iterdir())
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        # Folders beside `brass` may hold other data under the same file names.
         if entry.is_dir() and not ((folder / "brass").exists() and entry.name != "brass"):
             yield from _files(entry)
         elif entry.is_file():
@@ -107,14 +108,14 @@ def _opened(file: Entry) -> Iterator[IO[bytes]]:
 
 def _digest(file: Entry) -> str:
     with _opened(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def _numbers(file: Entry, dtype: type) -> np.ndarray:
     """(rows, columns)"""
     with _opened(file) as stream, warnings.catch_warnings(action="ignore"):
         try:
-            values = np.loadtxt(stream, dtype, ndmin=2, encoding="utf-8-sig")
+            values: np.ndarray = np.loadtxt(stream, dtype, ndmin=2, encoding="utf-8-sig")
         except ValueError as error:
             raise InputError(f"{file}: is not a whole table of numbers: {str(error).partition(';')[0]}") from error
     if not values.size:

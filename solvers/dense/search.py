@@ -1,8 +1,9 @@
 """Depth-first branch-and-bound from a solved root tableau.
 
 Three things keep it fast. Columns that reduced costs fix are dropped as a tableau is copied to its child, so deep nodes
-are tiny. The number of binaries that are set is branched on first, which closes most of a knapsack's gap. And the search
-starts from an optimistic cutoff, which is widened until it holds a solution, so it never explores under a poor incumbent.
+are tiny. The number of binaries that are set is branched on first, which closes most of a knapsack's gap. And the
+search starts from an optimistic cutoff, which is widened until it holds a solution, so it never explores under a poor
+incumbent.
 """
 
 import numpy as np
@@ -26,7 +27,7 @@ from solvers.dense.simplex import (
 CONTINUOUS, INTEGER, COUNT = range(3)
 """The kinds of variable."""
 
-# What is kept of each level: its optimum and size, the row branched on, and the direction and bound of the second child.
+# Kept for each level: its optimum and size, the row branched on, and the direction and bound of the second child.
 BOUND, SIZE, ROW, DIRECTION, ESTIMATE, LEVEL_FIELDS = range(6)
 
 FIRST_GAP = 0.08

@@ -1,7 +1,7 @@
 """A bounded dual simplex on a stack of dense tableaux, one for each open level of the search.
 
-A row's activity is a variable like any other: with N variables, number N + i is `A[i] @ x`. A tableau has a row for each
-basic variable and a column for each free nonbasic one. A column measures the move away from the bound at which its
+A row's activity is a variable like any other: with N variables, number N + i is `A[i] @ x`. A tableau has a row for
+each basic variable and a column for each free nonbasic one. A column measures the move away from the bound at which its
 variable rests, so moves and reduced costs are never negative.
 
     columns[level, field, j]    fields below, then the column's entry in row i at ENTRIES + i

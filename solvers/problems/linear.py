@@ -17,7 +17,7 @@ _DENSE_CELLS = 4_000_000
 
 
 class Terms(NamedTuple):
-    """Row r is the sum, over its terms, of `factor * [1, *known, *unknown][parameter] * [*x, 1][column]`. Each is (T,)."""
+    """A row sums its terms, `factor * [1, *known, *unknown][parameter] * [*x, 1][column]`. Each field is (T,)."""
 
     row: Tensor
     column: Tensor

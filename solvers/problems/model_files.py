@@ -61,7 +61,8 @@ def parse_model(text: str, path: Path) -> LinearModel:
             )
         entries: dict[int, float] = defaultdict(float)
         # A variable may occur several times in a row.
-        for variable, value in zip(model.getConsVars(constraint), model.getConsVals(constraint), strict=True):
+        terms = model.getConsVars(constraint) or [], model.getConsVals(constraint) or []
+        for variable, value in zip(*terms, strict=True):
             entries[places[variable.name]] += value
         sides = _infinite([model.getLhs(constraint), model.getRhs(constraint)]).tolist()
         rows.append(Row(constraint.name or f"row {number}", dict(entries), *sides))

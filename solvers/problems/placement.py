@@ -49,8 +49,8 @@ def parametrise(model: LinearModel, known: Placements, unknown: Placements) -> L
             add(row.entries | {n: side}, placed, sign, -1)
             row_names.append(row.name if len(sides) == 1 else f"{row.name} ({'at most' if sign > 0 else 'at least'})")
     add(model.costs | {n: model.offset}, parameters[m], -1.0 if model.maximise else 1.0, 1)
-    blocks = (dict.fromkeys(given, ()) for given in (known, unknown))
-    return LinearProblem(model.variables, model.domain, row_names, Terms.of(terms), *blocks, model.maximise)  # type: ignore[misc, arg-type]
+    given, predicted = (dict.fromkeys(placements, ()) for placements in (known, unknown))
+    return LinearProblem(model.variables, model.domain, row_names, Terms.of(terms), given, predicted, model.maximise)
 
 
 def _locate(

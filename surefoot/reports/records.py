@@ -75,7 +75,7 @@ def _record(path: Path, root: Path) -> Record:
 
 
 def _flat(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, dict):
             flat |= _flat(value, prefix if key == "init_args" else f"{prefix}{key}.")

@@ -39,10 +39,10 @@ class _Grid:
         self.seeds = max(map(len, self.cells.values()))
         steps = sorted({record.result["steps"] for record in records})
         tested = min(record.result["instances"] for record in records)
+        budget = f"{steps[0]}" if len(steps) == 1 else f"{steps[0]} to {steps[-1]}"
         self.note = (
-            f"Means ± deviations over {tested} test instances. Seeds: {self.seeds}, unless marked. Budget: "
-            f"{' to '.join(map(str, dict.fromkeys([steps[0], steps[-1]])))} steps of {records[0].settings['data.batch_size']} "
-            "tours; the paper's is 2,000,000 steps of 1,000."
+            f"Means ± deviations over {tested} test instances. Seeds: {self.seeds}, unless marked. Budget: {budget} "
+            f"steps of {records[0].settings['data.batch_size']} tours; the paper's is 2,000,000 steps of 1,000."
         )
 
     def methods(self, measure: str) -> Table:

@@ -26,7 +26,8 @@ def run_locally(jobs: Sequence[Job], workers: int, threads: int) -> Iterator[Job
     os.environ["OMP_NUM_THREADS"] = str(threads)
     context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
     context.set_forkserver_preload(_PRELOADED)
-    waiting, running = list(reversed(jobs)), {}
+    waiting = list(reversed(jobs))
+    running: dict[Any, tuple[Any, Job]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:

@@ -45,8 +45,8 @@ def sweep(
     estimates = [run.core_minutes or 0.0 for run, _ in pending]
     expected = ""
     if estimates and all(estimates):
-        minutes, where = (sum(estimates), "one worker") if scheduler else (sum(estimates) / workers, "this machine")
-        expected = f" Expect about {_duration(minutes)} on {where}."
+        at_once = 1 if scheduler else min(workers, len(jobs))
+        expected = f" Expect about {_duration(sum(estimates) / at_once)}, at {at_once} at a time."
     print(f"{len(runs)} runs: {len(runs) - len(jobs)} finished, {len(jobs)} to go.{expected}")
     if scheduler:
         ended = run_on_dask(jobs, scheduler, threads or 1)
