@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -53,3 +54,22 @@ def refusal(capsys):
         return message
 
     return run
+
+
+@pytest.fixture(scope="session")
+def figures():
+    """Reads a run folder's result, less the clock's part in it."""
+    return lambda folder: json.loads((folder / "result.json").read_text()) | {"seconds": None}
+
+
+@pytest.fixture(scope="session")
+def small_knapsack():
+    """Options for a run of a second."""
+    sizes = {"items": 12, "train": 96, "validation": 32, "calibration": 200, "test": 51}
+    options = [f"--data.{name}={size}" for name, size in sizes.items()]
+    return ["--config", "configs/mdkp_weights.yaml", "--trainer.max_epochs=4", "--model.standardise=true", *options]
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[1] / "examples"

@@ -1,0 +1,112 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from datamodules.alloy import BrassAlloy
+from datamodules.alloy.archive import Archive
+from solvers import InputError
+from solvers.problems.published import alloy
+from solvers.solutions import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:Stand-in")
+LAYOUTS = {"odece": {"train": 8, "val": 3, "test": 4}, "hu": {"train": 8, "test": 54}}
+
+
+def write(folder, layout="odece"):
+    rng, written = np.random.default_rng(0), {}
+    for split, count in LAYOUTS[layout].items():
+        rows, ending = 20 * count, "_n" if (layout, split) == ("odece", "test") else ""
+        arrays = {
+            "features": rng.random((rows, 5)),
+            "weights": rng.integers(15, 36, rows),
+            "prices": 10 + rng.random(rows),
+        }
+        for kind, values in arrays.items():
+            (place := folder / "brass" / f"{split}_{kind}").mkdir(parents=True)
+            np.savetxt(place / f"{split}_{kind}(0){ending}.txt", values)
+        written[split] = arrays
+    return written
+
+
+def zipped(folder):
+    return Path(shutil.make_archive(folder / "brass", "zip", folder, "brass"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("source", [zipped, lambda folder: folder, lambda folder: folder / "brass"])
+def test_either_layout_as_a_zip_or_a_folder(tmp_path, layout, source):
+    last = write(tmp_path, layout)["test"]
+    data = BrassAlloy(archive=source(tmp_path))
+    assert data.schema.feature_shape == (20, 5) and data.schema.notice is None
+    assert len(data.split("validation").known) == (3 if layout == "odece" else 50)
+    test, count = data.split("test"), LAYOUTS[layout]["test"]
+    assert len(test.known) == 4
+    np.testing.assert_allclose(test.features[-1], last["features"][-20:], rtol=1e-6)
+    np.testing.assert_allclose(test.unknown[-1], last["weights"][-20:])
+    np.testing.assert_allclose(test.known[-1], last["prices"][10 * count - 10 : 10 * count])
+
+
+def test_the_text_is_parsed_once(tmp_path, monkeypatch):
+    write(tmp_path)
+    first = BrassAlloy(archive=tmp_path).instances("train")
+    monkeypatch.delattr(np, "loadtxt")
+    assert np.array_equal(BrassAlloy(archive=tmp_path).instances("train").features, first.features)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) // 2], lambda data: data[:-6000] + bytes(50) + data[-5950:]]
+)
+def test_a_damaged_archive_is_named(tmp_path, damage):
+    write(tmp_path)
+    archive = zipped(tmp_path)
+    archive.write_bytes(damage(archive.read_bytes()))
+    with pytest.raises(InputError, match=r"brass\.zip.*truncated or damaged"):
+        BrassAlloy(archive=archive).describe()
+
+
+@pytest.mark.parametrize(
+    ("kind", "edit", "message"),
+    [
+        (
+            "features",
+            lambda lines: lines[:-20],
+            r"train_features\(0\).txt: has 140 rows, but train_weights\(0\).txt has 160",
+        ),
+        ("features", lambda lines: [*lines[:-1], "1 2"], r"train_features\(0\).txt: is not a whole table"),
+        ("prices", lambda lines: lines[:-1], r"train_prices\(0\).txt: has 159 numbers"),
+        ("weights", lambda lines: lines[:-1], r"train_weights\(0\).txt: has 159 numbers"),
+        ("weights", lambda lines: ["nan", *lines[1:]], r"train_weights\(0\).txt, row 1: nan"),
+        ("weights", lambda lines: [], r"train_weights\(0\).txt: the file is empty"),
+    ],
+)
+def test_files_that_disagree_are_named(tmp_path, kind, edit, message):
+    write(tmp_path)
+    file = tmp_path / "brass" / f"train_{kind}" / f"train_{kind}(0).txt"
+    file.write_text("\n".join(edit(file.read_text().splitlines())))
+    with pytest.raises(InputError, match=message):
+        BrassAlloy(archive=tmp_path).describe()
+
+
+def test_the_stand_in_has_the_published_shapes_and_says_what_it_is(fit, figures, capsys):
+    features, prices, contents = BrassAlloy().instances("validation")
+    assert features.shape == (50, 20, 4096) and set(contents.ravel()) == set(range(15, 36))
+    assert 10 <= prices.min() < 11 and 44 < prices.max() <= 45
+    run = fit("--config", "configs/alloy.yaml", "--data.features=8", "--data.train=32", "--trainer.max_epochs=1")
+    assert "Stand-in" in figures(run)["notice"] and "Stand-in" in capsys.readouterr().out
+
+
+def test_whole_units_cost_a_little_more():
+    whole, any_amount = (BrassAlloy(integer=integer, features=1).split("test") for integer in (True, False))
+    assert (whole.solution % 1 == 0).all() and (any_amount.solution % 1 > 0).any()
+    assert (whole.objective >= any_amount.objective - 1e-9).all() and (
+        whole.objective < 1.1 * any_amount.objective
+    ).all()
+
+
+def test_the_published_mean_optimum(public_data):
+    parts = [Archive(public_data / "brass").parameters(split) for split in ("validation", "test")]
+    solutions = alloy(False).solve(*map(np.concatenate, zip(*parts, strict=True)), np.zeros(2), Settings())
+    assert len(solutions.x) == 150 and not solutions.by_scip.any()
+    assert solutions.objective.mean() == pytest.approx(318.5217, abs=5e-5)

@@ -1,0 +1,127 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from surefoot.cli import main
+from surefoot.packaged import packaged_configs
+from surefoot.sweeps.plan import plan
+
+
+@pytest.fixture(scope="module")
+def run(fit, small_knapsack):
+    return fit(*small_knapsack)
+
+
+def test_the_run_folder(run, figures):
+    assert {"config.yaml", "model.ckpt", "result.json"} <= {path.name for path in run.iterdir()}
+    assert torch.load(run / "checkpoints/last.ckpt", weights_only=True)["global_step"] == 12
+    result = figures(run)
+    assert result["instances"] == 51 and 0 < result["infeasibility"] < 1 and result["regret"] > 0
+    events = EventAccumulator(str(run)).Reload()
+    for tag in ["val/infeasibility", "val/regret", "val/no_solution", "train/ipl", "train/opl", "solver/seconds"]:
+        assert len(events.Scalars(tag)) == 4
+    assert events.Scalars("solver/scip_share")[0].value == 0
+
+
+def test_the_seed_alone_fixes_the_figures(run, fit, small_knapsack, figures):
+    assert figures(fit(*small_knapsack, "--solver.threads=3")) == figures(run)
+    assert figures(fit("--config", run / "config.yaml")) == figures(run)
+    assert figures(fit(*small_knapsack, "--seed_everything=12"))["regret"] != figures(run)["regret"]
+
+
+def test_scip_trains_to_the_same_figures(run, fit, small_knapsack, figures):
+    folder = fit(*small_knapsack, "--solver.backend=scip")
+    assert figures(folder) == figures(run)
+    assert EventAccumulator(str(folder)).Reload().Scalars("solver/scip_share")[0].value == 1
+
+
+@pytest.mark.parametrize("steps", [4, 6])
+@pytest.mark.parametrize("method", [None, "sfl", "recipe"])
+def test_a_resumed_run_equals_an_unbroken_one(fit, small_knapsack, figures, method, steps):
+    options = [*small_knapsack, *(["--config", f"configs/odece/{method}.yaml"] if method else [])]
+    options += ["--model.regression_steps=50", "--solver.share=0.5"] if method == "recipe" else []
+    stopped = fit(*options, f"--trainer.max_steps={steps}")
+    resumed, unbroken = fit(*options, "--ckpt_path", stopped / "checkpoints/last.ckpt"), fit(*options)
+    weights = (torch.load(folder / "model.ckpt")["state_dict"] for folder in (resumed, unbroken))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert figures(resumed) == figures(unbroken)
+
+
+def test_a_time_limit_within_the_first_epoch_still_gives_a_tested_model(fit, small_knapsack, figures):
+    result = figures(fit(*small_knapsack, "--trainer.max_time=00:00:00:00"))
+    assert result["steps"] <= 1 and result["instances"] == 51
+
+
+@pytest.mark.parametrize("verb", ["validate", "test", "predict"])
+def test_the_other_verbs_take_a_checkpoint(run, verb, capsys, figures):
+    main([verb, "--ckpt_path", str(run / "model.ckpt"), "--trainer.enable_progress_bar=true"])
+    expected = {"validate": "val/regret", "test": f"{figures(run)['regret']:.6f}"[:-1], "predict": "Predicting"}
+    assert expected[verb] in "".join(capsys.readouterr())
+
+
+def test_a_tsp_run_from_the_command_line(fit, figures):
+    sizes = ["--data.train_instances=64", "--data.val_instances=8", "--data.test_instances=9", "--data.nodes=6"]
+    options = ["--trainer.max_steps=2", "--trainer.val_check_interval=2", "--model.width=16", "--data.heuristic=nn"]
+    result = figures(fit("--config", "configs/tsp20.yaml", "--config", "configs/tsp/cpu.yaml", *sizes, *options))
+    assert result["instances"] == 9 and result["gap_percent"] > result["heuristic_gap_percent"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--model.alpha", "1.5"], "alpha must be between 0 and 1, not 1.5"),
+        (["--model.alhpa", "0.5"], "alhpa"),
+        (["--trainer.max_epoch", "1"], "max_epoch"),
+        (["--trainer.accelerator", "abacus"], "abacus"),
+        (["--data.items", "0"], "items must be at least 1"),
+        (["--solver.backend", "gurobi"], "gurobi"),
+        (["--config", "configs/mdkp_wieghts.yaml"], "Did you mean 'configs/mdkp_weights.yaml'"),
+        (["--ckpt_path", "missing.ckpt"], "missing.ckpt: no such checkpoint"),
+        (["--model.learning_rate", "1e30"], "lower the learning rate"),
+        (["--model.predictor", "forest"], "'forest'"),
+    ],
+)
+def test_bad_options_get_a_short_error(refusal, small_knapsack, tmp_path, options, message):
+    assert message in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
+
+
+def test_a_checkpoint_does_not_resume_on_other_data(run, refusal, small_knapsack, tmp_path):
+    options = ["--seed_everything=5", "--ckpt_path", run / "checkpoints/last.ckpt"]
+    assert "other data" in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
+
+
+def test_ctrl_c_stops_a_long_scip_solve():
+    """A market-split program, which would take SCIP hours."""
+    script = (
+        "import numpy as np, solvers; A = np.random.default_rng(0).integers(100, size=(6, 50)); b = A.sum(1) // 2\n"
+        "solve = solvers.solve_linear; print(flush=True)\n"
+        "solve([[0] * 50], [[*A, *-A]], [[*b, *-b]], [0] * 50, [1] * 50, [True] * 50, 'scip')"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(1)
+        os.kill(process.pid, signal.SIGINT)
+        try:
+            assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+def test_every_packaged_config_is_in_a_sweep_and_every_run_parses(capsys):
+    sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in ("paper", "cpu", "fair_search")]
+    runs = {(run.configs, tuple(run.options)): run for runs in sweeps for run in runs}.values()
+    used = {config for run in runs for config in run.configs}
+    assert {name for name, path in packaged_configs().items() if path not in used and "sweeps" not in name} == {
+        "configs/table.yaml"
+    }
+    for run in runs:
+        with pytest.raises(SystemExit) as stop:
+            main(["fit", *run.arguments(), "--print_config"])
+        assert stop.value.code == 0 and yaml.safe_load(capsys.readouterr().out)["seed_everything"] == run.seeds[0]
