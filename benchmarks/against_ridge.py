@@ -1,4 +1,4 @@
-"""The recipe beside ridge regression with a margin, on a task's test split: `python -m benchmarks.against_ridge TASK`."""
+"""The recipe beside ridge with a margin, on a task's test split: `python -m benchmarks.against_ridge TASK`."""
 
 import sys
 import tempfile
