@@ -1,47 +1,126 @@
-"""The Held-Karp bound, and the edges that it rules out.
+"""The Held-Karp bound, and what it says of each edge.
 
 A 1-tree is a spanning tree of the nodes but 0, with two edges at node 0. Every tour is one. Adding a price to each
 node's edges changes all tours alike, so the cheapest 1-tree under any prices bounds the shortest tour from below.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from solvers.compiled import kernel
+from solvers.threads import spread
+from solvers.tsp.construction import euclidean, insertion
+from solvers.tsp.local_search import cycle_length
+
+
+class Relaxation(NamedTuple):
+    """What the search for the bound finds out about a batch. The arrays may also be tensors."""
+
+    bound: Any
+    """(B,)"""
+    shares: Any
+    """(B, N, N) how often each edge was in the later 1-trees, which approaches the subtour LP's solution"""
+    penalties: Any
+    """(B, N, N) how much the bound rises if an edge is forced in"""
+
+
+def lower_bound(distances: np.ndarray, upper: float) -> float:
+    """No tour is shorter. `upper` is some tour's length. Large instances get fewer steps, and so a weaker bound."""
+    count = len(distances)
+    if count <= 3:
+        return upper
+    steps = int(np.clip(2e9 // count**2, 10, 100 + count))
+    return min(upper, _ascend(distances, upper, steps, np.empty((0, 0), np.float32))[0])
 
 
 def useful_edges(distances: np.ndarray, upper: float) -> np.ndarray:
     """A mask (N, N) that holds every edge of every tour no longer than `upper`. N is at least 4."""
-    prices = held_karp_prices(distances, upper, 100 + 5 * len(distances))
-    bound, _, parent, order = _one_tree(distances, prices)
-    costs = distances + prices[:, None] + prices
-    # Forcing an edge into the 1-tree displaces the dearest edge on the cycle that it closes.
-    displaced = np.full_like(costs, -np.inf)
-    for size, node in enumerate(order[1:], 1):
-        earlier = order[:size]
-        displaced[node, earlier] = np.maximum(displaced[parent[node], earlier], costs[node, parent[node]])
-        displaced[earlier, node] = displaced[node, earlier]
-    displaced[0] = displaced[:, 0] = np.partition(costs[0, 1:], 1)[1]
-    return bound + costs - displaced <= upper + 1e-9 * np.abs(costs).max() * len(costs)
+    bound, prices = _ascend(distances, upper, 100 + 5 * len(distances), np.empty((0, 0), np.float32))
+    scale = np.abs(distances).max() + 2 * np.abs(prices).max()
+    return bound + _penalties(distances, prices) <= upper + 1e-9 * scale * len(distances)
+
+
+def relax(points: np.ndarray, edges: bool, threads: int | None = None) -> Relaxation:
+    """A quick bound for Euclidean `points` (B, N, 2), and with `edges` its shares and penalties."""
+    count, nodes = points.shape[:2]
+    tables = (np.zeros((count, *(nodes * edges,) * 2), np.float32) for _ in range(2))
+    found, points = Relaxation(np.empty(count), *tables), np.ascontiguousarray(points, np.float64)
+    steps = max(40, int(6 * nodes**0.5))
+
+    def work(start: int, stop: int) -> None:
+        _relax(points[start:stop], steps, *(part[start:stop] for part in found))
+
+    spread(work, count, threads, chunk=8)
+    return found
 
 
 @kernel
-def held_karp_prices(distances: np.ndarray, upper: float, steps: int) -> np.ndarray:
-    """The node prices (N,) with the highest bound in `steps` subgradient steps. `upper` is some tour's length."""
+def _relax(points: np.ndarray, steps: int, bounds: np.ndarray, shares: np.ndarray, penalties: np.ndarray) -> None:
+    for row in range(len(points)):
+        distances = euclidean(points[row])
+        bounds[row] = cycle_length(distances, insertion(distances, True, 0))
+        if len(distances) > 3:
+            bounds[row], prices = _ascend(distances, bounds[row], steps, shares[row])
+            if penalties.size:
+                penalties[row] = _penalties(distances, prices)
+
+
+@kernel
+def _ascend(distances: np.ndarray, upper: float, steps: int, shares: np.ndarray) -> tuple[float, np.ndarray]:
+    """The highest bound of `steps` subgradient steps, and its prices (N,). Fills `shares` (N, N), unless it is empty."""
     count = len(distances)
-    prices, best_prices, best = np.zeros(count), np.zeros(count), -np.inf
+    prices, best_prices, best, weights = np.zeros(count), np.zeros(count), -np.inf, 0.0
     for step in range(steps):
-        bound, surplus, _, _ = _one_tree(distances, prices)
+        bound, surplus, parent, _ = _one_tree(distances, prices)
         if bound > best:
             best, best_prices = bound, prices.copy()
         norm = 0.0
         for node in range(count):
             norm += surplus[node] ** 2
-        if norm == 0 or bound >= upper:
+        ended = norm == 0 or bound >= upper
+        if shares.size:
+            weight = 1e9 if ended else step + 1.0
+            _count_edges(distances, prices, parent, weight, shares)
+            weights += weight
+        if ended:
             break
         stride = 2 * 0.005 ** (step / steps) * (upper - bound) / norm
         for node in range(count):
             prices[node] += stride * surplus[node]
-    return best_prices
+    shares /= weights
+    return best, best_prices
+
+
+@kernel
+def _count_edges(
+    distances: np.ndarray, prices: np.ndarray, parent: np.ndarray, weight: float, shares: np.ndarray
+) -> None:
+    first, second = _two_cheapest_at_first_node(distances, prices)
+    for node in range(len(parent)):
+        # The tree's root is node 1, so the first two nodes stand for the two edges at node 0.
+        a, b = (node, parent[node]) if node > 1 else (0, first if node else second)
+        shares[a, b] += weight
+        shares[b, a] += weight
+
+
+@kernel
+def _penalties(distances: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    """Forcing an edge into the 1-tree displaces the dearest edge on the cycle that it closes."""
+    count, (_, _, parent, order) = len(distances), _one_tree(distances, prices)
+    displaced = np.full((count, count), -np.inf)
+    for size in range(1, count - 1):
+        node, up = order[size], parent[order[size]]
+        for earlier in order[:size]:
+            dearest = max(displaced[up, earlier], distances[node, up] + prices[node] + prices[up])
+            displaced[node, earlier] = displaced[earlier, node] = dearest
+    second = _two_cheapest_at_first_node(distances, prices)[1]
+    for a in range(count):
+        displaced[0, a] = displaced[a, 0] = distances[0, second] + prices[0] + prices[second]
+    for a in range(count):
+        for b in range(count):
+            displaced[a, b] = max(0.0, distances[a, b] + prices[a] + prices[b] - displaced[a, b]) if a != b else 0.0
+    return displaced
 
 
 @kernel

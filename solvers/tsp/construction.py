@@ -6,30 +6,37 @@ from solvers.compiled import inline, kernel
 
 
 @kernel
-def construct(distances: np.ndarray, neighbour: bool, farthest: bool) -> np.ndarray:
-    """A tour (N,) by nearest neighbour, or else by farthest or nearest insertion."""
-    return nearest_neighbour(distances) if neighbour else insertion(distances, farthest)
+def construct(distances: np.ndarray, neighbour: bool, farthest: bool, start: int) -> np.ndarray:
+    """A tour (N,) by nearest neighbour, or else by farthest or nearest insertion.
+
+    A `start` of 0 is the paper's: node 0, or for farthest insertion an end of the longest edge. Others count on from it.
+    """
+    return nearest_neighbour(distances, start) if neighbour else insertion(distances, farthest, start)
 
 
 @kernel
 def construct_euclidean(points: np.ndarray, neighbour: bool, farthest: bool, tours: np.ndarray) -> None:
     """Fill `tours` (B, N) for `points` (B, N, 2). At these sizes a return to Python would cost more than a tour."""
-    count = points.shape[1]
-    distances = np.empty((count, count))
     for row in range(len(points)):
-        x, y = points[row, :, 0].copy(), points[row, :, 1].copy()
-        for a in range(count):
-            for b in range(count):
-                distances[a, b] = np.sqrt((x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2)
-        for step, node in enumerate(construct(distances, neighbour, farthest)):
+        for step, node in enumerate(construct(euclidean(points[row]), neighbour, farthest, 0)):
             tours[row, step] = node
 
 
 @kernel
-def nearest_neighbour(distances: np.ndarray) -> np.ndarray:
-    """From node 0, always go to the nearest node not yet visited."""
+def euclidean(points: np.ndarray) -> np.ndarray:
+    """Distances (N, N) between `points` (N, 2)."""
+    x, y, distances = points[:, 0].copy(), points[:, 1].copy(), np.empty((len(points), len(points)))
+    for a in range(len(points)):
+        for b in range(len(points)):
+            distances[a, b] = np.sqrt((x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2)
+    return distances
+
+
+@kernel
+def nearest_neighbour(distances: np.ndarray, start: int) -> np.ndarray:
+    """Always go to the nearest node not yet visited."""
     count = len(distances)
-    tour = np.arange(count)
+    tour = (np.arange(count) + start) % count
     for step in range(1, count):
         here, nearest = tour[step - 1], step
         for place in range(step + 1, count):
@@ -40,14 +47,11 @@ def nearest_neighbour(distances: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def insertion(distances: np.ndarray, farthest: bool) -> np.ndarray:
-    """Insert the node nearest to the tour, or farthest from it, at its cheapest place.
-
-    Nearest insertion starts at node 0, and farthest insertion at an end of the longest edge.
-    """
+def insertion(distances: np.ndarray, farthest: bool, start: int) -> np.ndarray:
+    """Insert the node nearest to the tour, or farthest from it, at its cheapest place."""
     count = len(distances)
     sign = -1.0 if farthest else 1.0
-    node = _end_of_longest_edge(distances) if farthest else 0
+    node = (start + (_end_of_longest_edge(distances) if farthest else 0)) % count
     tour = np.zeros(count, np.int64)
     inside = np.zeros(count, np.bool_)
     reach = np.full(count, np.inf)

@@ -9,7 +9,7 @@ from solvers.errors import InputError, require
 from solvers.tsp.bound import useful_edges
 from solvers.tsp.construction import insertion, nearest_neighbour
 from solvers.tsp.distances import checked_distances
-from solvers.tsp.local_search import cycle_length, iterated_two_opt
+from solvers.tsp.local_search import cycle_length, improve
 from solvers.tsp.subtours import Subtours
 
 MAX_EXACT_NODES = 500
@@ -28,12 +28,12 @@ def optimal_tour(distances: np.ndarray, fixed_edges: Sequence[tuple[int, int]] =
         return np.arange(count)
     # A reward larger than any tour makes the search and the bound take the fixed edges.
     rewarded = distances - fixed * (count * np.ptp(distances) + 1)
-    start = iterated_two_opt(rewarded, insertion(distances, True), 2 * count**2 // 3 if count < 150 else 100 * count)
+    (start,) = improve(rewarded, insertion(distances, True, 0)[None], kicks=count * min(count, 200))
     taken = np.zeros_like(fixed)
     taken[start, np.roll(start, 1)] = taken[np.roll(start, 1), start] = True
     useful = useful_edges(rewarded, cycle_length(rewarded, start)) | taken | fixed
     used = _solve(_well_scaled(distances, useful), np.argwhere(np.triu(useful, 1)), fixed, taken)
-    return nearest_neighbour(1 - used)
+    return nearest_neighbour(1 - used, 0)
 
 
 def _well_scaled(distances: np.ndarray, useful: np.ndarray) -> np.ndarray:

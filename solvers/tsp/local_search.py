@@ -1,29 +1,28 @@
-"""Iterated 2-opt, which gives the exact solver a start that is nearly always optimal or close to it."""
+"""2-opt and Or-opt on neighbour lists, alone or between random kicks.
+
+A tour is kept with each node's place in it. Only nodes on a stack of restless ones are examined, and a move puts the
+ends of its edges back there, so a repair costs time in proportion to the damage.
+"""
 
 import numpy as np
 
 from solvers.compiled import inline, kernel
 from solvers.tsp.splitmix import draw, two_below
 
+NEIGHBOURS = 10
+LONGEST_MOVED = 3
+LONGEST_KICKED = 30
 
-@kernel
-def iterated_two_opt(distances: np.ndarray, start: np.ndarray, kicks: int) -> np.ndarray:
-    """The best tour (N,) after `kicks` rounds of exchanging two neighbouring stretches and repairing by 2-opt."""
-    count = len(start)
-    tolerance = 1e-12 * np.abs(distances).max()
-    best, state = start.copy(), np.uint64(0)
-    restless = np.ones(count, np.bool_)
-    _descend(distances, best, restless, tolerance)
-    for _ in range(kicks):
-        state, bits = draw(state)
-        origin = two_below(bits, count)[0]
-        state, bits = draw(state)
-        first, second = two_below(bits, (count - 2) // 2)
-        tour = _exchanged(best, origin, first + 1, second + 1, restless)
-        _descend(distances, tour, restless, tolerance)
-        if cycle_length(distances, tour) <= cycle_length(distances, best):
-            best = tour
-    return best
+# The rows of a search's state, each with an entry for each node. The stack's height is its last entry.
+TOUR, PLACE, STACK, STACKED = range(4)
+
+
+def improve(distances: np.ndarray, tours: np.ndarray, kicks: int = 0, seed: int = 0) -> np.ndarray:
+    """Local optima (K, N) from `tours` (K, N). A kick swaps two neighbouring stretches, and stays if its repair gains."""
+    count, improved = len(distances), np.array(tours, np.int64, order="C")
+    if count > 3:
+        _improve(distances, _neighbours(distances, min(NEIGHBOURS, count - 1)), improved, kicks, np.uint64(seed))
+    return improved
 
 
 @kernel
@@ -35,46 +34,155 @@ def cycle_length(distances: np.ndarray, tour: np.ndarray) -> float:
     return total
 
 
-@inline
-def _exchanged(
-    tour: np.ndarray, origin: np.int64, first: np.int64, second: np.int64, restless: np.ndarray
-) -> np.ndarray:
-    """A copy in which the `first` nodes from position `origin` follow the `second` nodes after them."""
-    count, kicked = len(tour), tour.copy()
-    for step in range(first + second):
-        kicked[(origin + step) % count] = tour[(origin + (step + first) % (first + second)) % count]
-    for cut in (origin, origin + second, origin + first + second):
-        restless[kicked[cut % count]] = restless[kicked[cut % count - 1]] = True
-    return kicked
+@kernel
+def _neighbours(distances: np.ndarray, size: int) -> np.ndarray:
+    """(N, size) each node's nearest others, in order."""
+    near, reach = np.empty((len(distances), size), np.int64), np.empty(size)
+    for node in range(len(distances)):
+        reach[:] = np.inf
+        for other in range(len(distances)):
+            rank, distance = size - 1, distances[node, other]
+            if other != node and distance < reach[rank]:
+                while rank > 0 and distance < reach[rank - 1]:
+                    near[node, rank], reach[rank] = near[node, rank - 1], reach[rank - 1]
+                    rank -= 1
+                near[node, rank], reach[rank] = other, distance
+    return near
 
 
 @kernel
-def _descend(distances: np.ndarray, tour: np.ndarray, restless: np.ndarray, tolerance: float) -> None:
-    """Apply 2-opt moves in place, trying only edges at `restless` nodes, until no node is restless."""
-    count, moved = len(tour), True
-    while moved:
-        moved = False
-        for place in range(count):
-            node = tour[place]
-            if restless[node]:
-                restless[node] = False
-                for edge in (place, (place + 1) % count):
-                    moved |= _uncross(distances, tour, edge, restless, tolerance)
+def _improve(distances: np.ndarray, near: np.ndarray, tours: np.ndarray, kicks: int, random: np.uint64) -> None:
+    count = len(distances)
+    state, tolerance = np.zeros((4, count + 1), np.int64), 1e-12 * max(distances.max(), -distances.min())
+    for best in tours:
+        _load(state, best)
+        gain = np.inf
+        # A move can open others far from it, so all nodes are examined again until none gains.
+        while gain > 0:
+            for node in range(count):
+                _wake(state, node)
+            gain = _descend(distances, near, state, tolerance)
+        _store(state, best)
+        for _ in range(kicks):
+            random, where = draw(random)
+            random, sizes = draw(random)
+            first, second = two_below(sizes, min(LONGEST_KICKED, (count - 2) // 2))
+            loss = _kick(distances, state, two_below(where, count)[0], first + 1, second + 1)
+            if _descend(distances, near, state, tolerance) >= loss:
+                _store(state, best)
+            else:
+                _load(state, best)
 
 
 @inline
-def _uncross(distances: np.ndarray, tour: np.ndarray, i: int, restless: np.ndarray, tolerance: float) -> bool:
-    """Make the best 2-opt move that removes the edge into position i, if one gains."""
-    a, b = tour[i - 1], tour[i]
-    partner, most = -1, tolerance
-    for j in range(len(tour)):
-        c, d = tour[j - 1], tour[j]
+def _load(state: np.ndarray, tour: np.ndarray) -> None:
+    for place in range(len(tour)):
+        state[TOUR, place], state[PLACE, tour[place]] = tour[place], place
+
+
+@inline
+def _store(state: np.ndarray, tour: np.ndarray) -> None:
+    for place in range(len(tour)):
+        tour[place] = state[TOUR, place]
+
+
+@kernel
+def _kick(distances: np.ndarray, state: np.ndarray, origin: np.int64, first: np.int64, second: np.int64) -> float:
+    """Move the `first` nodes after a place behind the `second` nodes that follow them, and return what that costs."""
+    count = len(distances)
+    before, head = state[TOUR, origin], state[TOUR, (origin + 1) % count]
+    tail, after = state[TOUR, (origin + first) % count], state[TOUR, (origin + first + 1) % count]
+    left, right = state[TOUR, (origin + first + second) % count], state[TOUR, (origin + first + second + 1) % count]
+    _carry(state, before, head, tail, after, left, right)
+    _exchange(state, left, tail, head, right)
+    added = distances[before, after] + distances[left, head] + distances[tail, right]
+    return added - distances[before, head] - distances[tail, after] - distances[left, right]
+
+
+@kernel
+def _descend(distances: np.ndarray, near: np.ndarray, state: np.ndarray, tolerance: float) -> float:
+    """Make gaining moves until no node is restless, and return their gain."""
+    total = 0.0
+    while state[STACK, -1]:
+        state[STACK, -1] -= 1
+        node = state[STACK, state[STACK, -1]]
+        state[STACKED, node] = 0
+        for way in range(-1, 2, 2):
+            total += _two_opt(distances, near, state, node, way, tolerance)
+            total += _or_opt(distances, near, state, node, way, tolerance)
+    return total
+
+
+@inline
+def _two_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, a: int, way: int, tolerance: float) -> float:
+    """Trade the edge from `a` for one to a nearer node, if that gains."""
+    b = _next(state, a, way)
+    for rank in range(near.shape[1]):
+        c = near[a, rank]
+        if distances[a, c] >= distances[a, b]:
+            break
+        d = _next(state, c, way)
         gain = distances[a, b] + distances[c, d] - distances[a, c] - distances[b, d]
-        if gain > most and j != i:
-            partner, most = j, gain
-    if partner >= 0:
-        restless[a] = restless[b] = restless[tour[partner - 1]] = restless[tour[partner]] = True
-        low, high = min(i, partner), max(i, partner) - 1
-        for step in range((high - low + 1) // 2):
-            tour[low + step], tour[high - step] = tour[high - step], tour[low + step]
-    return partner >= 0
+        if gain > tolerance:
+            _exchange(state, a, b, c, d)
+            return gain
+    return 0.0
+
+
+@inline
+def _or_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, head: int, way: int, tolerance: float) -> float:
+    """Move a short stretch that starts at `head` to either side of a node near it, if that gains."""
+    before, tail, middle = _next(state, head, -way), head, head
+    for _ in range(min(LONGEST_MOVED, len(distances) - 3)):
+        after = _next(state, tail, way)
+        freed = distances[before, head] + distances[tail, after] - distances[before, after]
+        for rank in range(near.shape[1]):
+            c = near[head, rank]
+            if distances[head, c] >= max(freed, distances[before, head]):
+                break
+            for side in range(-1, 2, 2):
+                e = _next(state, c, side * way)
+                gain = freed + distances[c, e] - distances[c, head] - distances[tail, e]
+                if gain > tolerance and c != middle and c != tail and e != head and e != middle and e != tail:
+                    _carry(state, before, head, tail, after, c if side > 0 else e, e if side > 0 else c)
+                    if side > 0:
+                        _exchange(state, c, tail, head, e)
+                    return gain
+        middle, tail = tail, after
+    return 0.0
+
+
+@kernel
+def _carry(state: np.ndarray, before: int, head: int, tail: int, after: int, left: int, right: int) -> None:
+    """From `before head..tail after ... left right` to `before after ... left tail..head right`."""
+    _exchange(state, before, head, left, right)
+    _exchange(state, before, left, after, tail)
+
+
+@kernel
+def _exchange(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
+    """Replace the edges a-b and c-d, which run the same way, by a-c and b-d. The shorter side is reversed."""
+    count = state.shape[1] - 1
+    i, j = (state[PLACE, b], state[PLACE, c]) if _next(state, a, 1) == b else (state[PLACE, a], state[PLACE, d])
+    size = (j - i) % count + 1
+    if 2 * size > count:
+        i, j, size = (j + 1) % count, (i - 1) % count, count - size
+    for _ in range(size // 2):
+        u, v = state[TOUR, i], state[TOUR, j]
+        state[TOUR, i], state[TOUR, j], state[PLACE, v], state[PLACE, u] = v, u, i, j
+        i, j = (i + 1 if i + 1 < count else 0), (j - 1 if j > 0 else count - 1)
+    for node in (a, b, c, d):
+        _wake(state, node)
+
+
+@inline
+def _next(state: np.ndarray, node: int, way: int) -> int:
+    place, count = state[PLACE, node] + way, state.shape[1] - 1
+    return state[TOUR, 0 if place == count else count - 1 if place < 0 else place]
+
+
+@inline
+def _wake(state: np.ndarray, node: int) -> None:
+    if not state[STACKED, node]:
+        state[STACKED, node], state[STACK, state[STACK, -1]] = 1, node
+        state[STACK, -1] += 1

@@ -41,7 +41,7 @@ def test_it_equals_enumeration(seed, count, scale):
 def test_scip_finds_the_optimum_from_a_poor_start(monkeypatch):
     instances = np.random.default_rng(0).random((6, 30, 2)) + 3 * (np.arange(30) % 3)[:, None]
     good = [tour_lengths(points, optimal_tour(distance_matrix(points))) for points in instances]
-    monkeypatch.setattr(exact, "iterated_two_opt", lambda *_: np.arange(30))
+    monkeypatch.setattr(exact, "improve", lambda *_, **__: [np.arange(30)])
     assert [tour_lengths(points, optimal_tour(distance_matrix(points))) for points in instances] == pytest.approx(good)
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.tsp_original import compare
+from benchmarks.tsp_original import PAPER, compare
 from solvers.errors import InputError
 from solvers.tsp import distance_matrix, heuristic_tour, heuristic_tours, optimal_tour, tour_lengths
 from solvers.tsp.annealing import _swap_cost, schedule
@@ -75,7 +75,7 @@ def test_bad_batches_are_refused(points, method):
 
 
 @pytest.mark.parametrize("nodes", [20, 50, 100])
-@pytest.mark.parametrize("method", HEURISTICS)
+@pytest.mark.parametrize("method", PAPER)
 def test_gaps_are_the_papers(public_data, method, nodes):
     # Five million steps an instance: `benchmarks.tsp_original` takes the whole files.
     most = 16 if method == "sa" and nodes > 20 else None
