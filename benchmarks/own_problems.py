@@ -25,20 +25,20 @@ def pool(scratch: Path) -> None:
 
 
 def large(scratch: Path, variables: int = 2000, rows: int = 1000, unknowns: int = 50, history: int = 200) -> None:
-    """A sparse covering program, with the demands of its first rows unknown."""
+    """A banded covering program, as from a plan over time, with some demands unknown."""
     rng = np.random.default_rng(0)
 
     def total(columns: np.ndarray) -> str:
         return " + ".join(f"{rng.uniform(1, 2):.2f} x{column}" for column in columns)
 
-    covers = [f" r{row}: {total(rng.choice(variables, 8, replace=False))} >= 1" for row in range(rows)]
+    covers = [f" r{row}: {total((2 * row + rng.choice(20, 8, replace=False)) % variables)} >= 1" for row in range(rows)]
     lines = ["Minimize", f" cost: {total(np.arange(variables))}", "Subject To", *covers, "End"]
     (scratch / "large.lp").write_text("\n".join(lines))
     features = rng.normal(size=(history, 4))
     demands = 10 * rng.lognormal(features @ rng.normal(0, 0.2, (4, unknowns)), 0.05)
     columns = {f"f{j}": values for j, values in enumerate(features.T)}
     write(scratch / "large.csv", columns | {f"d{j}": values for j, values in enumerate(demands.T)})
-    places = "".join(f"\n  d{j}: {{row: r{j}}}" for j in range(unknowns))
+    places = "".join(f"\n  d{j}: {{row: r{j * rows // unknowns}}}" for j in range(unknowns))
     (scratch / "large.yaml").write_text(
         f"model: large.lp\ntable: large.csv\nfeatures: [f0, f1, f2, f3]\nunknown:{places}"
     )

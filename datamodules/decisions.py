@@ -89,8 +89,19 @@ def table_instances(table: Table, columns: Columns) -> Instances:
     return Instances(columns.encode(table), parameters(table, columns.known), parameters(table, columns.unknown))
 
 
-def label(problem: Problem, instances: Instances, name: str, settings: Settings, cache: str | None = None) -> Batch:
-    """Add true optima, from the cache where it has them. Instances without one are left out, with a warning."""
+def label(
+    problem: Problem,
+    instances: Instances,
+    name: str,
+    settings: Settings,
+    cache: str | None = None,
+    keep_all: bool = False,
+) -> Batch:
+    """Add true optima, from the cache where it has them.
+
+    Instances without one are left out, with a warning. Calibration must `keep_all`, since such instances will come
+    again; their solution and objective are then NaN.
+    """
     known, unknown = (np.ascontiguousarray(part, np.float64) for part in (instances.known, instances.unknown))
     settings, identity = replace(settings, backend="auto"), fingerprint(problem.identity(), settings.time_limit)
 
@@ -120,8 +131,9 @@ def label(problem: Problem, instances: Instances, name: str, settings: Settings,
     )
     if not solvable.any():
         raise InputError(f"{cause}: the problem is infeasible or unbounded.")
-    warnings.warn(f"{cause}. They are left out of all figures.", stacklevel=2)
-    return batch.take(solvable)
+    effect = "The certificate counts the decisions that fail on them" if keep_all else "They are left out"
+    warnings.warn(f"{cause}. {effect}.", stacklevel=2)
+    return batch if keep_all else batch.take(solvable)
 
 
 class DecisionDataModule(LightningDataModule, ABC):
@@ -162,16 +174,23 @@ class DecisionDataModule(LightningDataModule, ABC):
         """A whole split, labelled."""
         if split not in self._splits:
             instances = self.instances(split)
-            self._splits[split] = label(self.schema.problem, instances, f"the {split} split", self.settings, self.cache)
-            self.unsolvable[split] = len(instances.known) - len(self._splits[split].known)
+            options = f"the {split} split", self.settings, self.cache, split == "calibration"
+            self._splits[split] = label(self.schema.problem, instances, *options)
+            self.unsolvable[split] = len(instances.known) - int(self._splits[split].objective.isfinite().sum())
         return self._splits[split]
 
     def source(self) -> dict[str, Any]:
         """Plain data that makes this DataModule again, with a signature of what training and validation see."""
         seen = [self.split(split) for split in ("train", "validation")]
         parts = [part.numpy() for batch in seen for part in (batch.known, batch.unknown)]
-        signature = fingerprint(self.schema.problem.identity(), parts)
-        return {"class": path_of(type(self)), "arguments": dict(self.hparams), "signature": signature}
+        if columns := self.schema.columns:
+            parts += [np.array(columns.inputs), *(batch.features.numpy() for batch in seen)]
+        made = {"class": path_of(type(self)), "arguments": dict(self.hparams), "time_limit": self.settings.time_limit}
+        return made | {"signature": fingerprint(self.schema.problem.identity(), parts)}
+
+    def origin(self) -> dict[str, str]:
+        """What tells this data from other data with the same settings, whatever the seed."""
+        return {}
 
     def rng(self, split: Split) -> np.random.Generator:
         """Each split has a stream of its own, so that the size of one leaves the others as they are."""

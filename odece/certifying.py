@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
-from datamodules.checkpoints import read_checkpoint, rebuild
+from datamodules.checkpoints import read_checkpoint
 from datamodules.decisions import Batch, DecisionDataModule, label, table_instances
 from datamodules.files import replacing
 from datamodules.readers.table import read_table
 from odece.calibration import Certificate, require_target
-from odece.deciding import Decider
+from odece.deciding import Decider, load
 from odece.module import DecisionModule
 from odece.tradeoff import TradeOff
 from solvers.classes import import_class
@@ -35,8 +36,7 @@ def calibrate(
 ) -> Calibration:
     """Write a checkpoint with the smallest margin that the data certifies, or raise and say what it would take."""
     require_target(max_infeasibility, confidence)
-    checkpoint = read_checkpoint(ckpt_path, "odece")
-    module = rebuild(checkpoint, DecisionModule, ckpt_path).eval()
+    checkpoint, module = read_checkpoint(ckpt_path, "odece"), load(ckpt_path).module
     if not module.finished:
         # A checkpoint from the middle of a run has no units for its margin yet.
         data = _own_data(module, ckpt_path)
@@ -56,6 +56,7 @@ def _own_data(module: DecisionModule, path: str | Path) -> DecisionDataModule:
     hint = "Give history that training never saw with --input, or train again."
     try:
         data = import_class(module.source["class"], DecisionDataModule)(**module.source["arguments"])
+        data.settings = module.solver.settings
         signature = data.source()["signature"]
     except InputError as error:
         raise InputError(f"{path}: the run's own data is out of reach. {error} {hint}") from error
@@ -68,13 +69,19 @@ def _from_table(module: DecisionModule, path: str | Path) -> Batch:
     columns = Decider(module).columns
     table = read_table(path, names := [*columns.inputs, *columns.unknown])
     table.require(names)
-    fresh = label(module.problem, table_instances(table, columns), str(path), module.solver.settings)
-    seen = torch.isin(fresh.marks(), module.seen)
-    # With few distinct rows, fresh ones repeat old ones by chance, about as often as those did each other.
-    repeats = 1 - len(module.seen.unique()) / max(len(module.seen), 1)
-    if seen.sum() > 3 * repeats * len(seen) + 2:
+    fresh = label(module.problem, table_instances(table, columns), str(path), module.solver.settings, keep_all=True)
+    marks = fresh.marks()
+    if _repeats_training(marks, module.seen):
+        count = min(int(torch.isin(marks, module.seen).sum()), len(module.seen))
         raise InputError(
-            f"{path}: {int(seen.sum())} of its {len(seen)} rows were used to train or choose this model, which would "
+            f"{path}: {count} of its {len(marks)} rows were used to train or choose this model, which would "
             "void the certificate. Give only new history, or leave out --input to use the run's held-out split."
         )
     return fresh
+
+
+def _repeats_training(marks: Tensor, seen: Tensor) -> bool:
+    """Fresh rows of discrete data repeat old ones by chance: about as often as those did each other, and in no order."""
+    repeats, rest = 1 - len(seen.unique()) / len(seen), iter(marks.tolist())
+    in_order = len(marks) < 5 * len(seen) and all(mark in rest for mark in seen[: len(seen) // 2].tolist())
+    return in_order or int(torch.isin(marks, seen).sum()) > 3 * repeats * len(marks) + 2

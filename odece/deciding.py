@@ -1,5 +1,6 @@
 """Decisions from a checkpoint alone."""
 
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from datamodules.checkpoints import read_checkpoint, rebuild
 from datamodules.columns import Columns, parameters
 from datamodules.readers.table import read_table
 from odece.calibration import Certificate
+from odece.callback import SolverCallback
 from odece.module import DecisionModule
 from solvers.errors import InputError
 from solvers.linear import require_finite
@@ -55,6 +57,13 @@ class Decider:
         table.require(self.columns.inputs)
         if not len(table):
             raise InputError(f"{path}: there are no rows under the header.")
+        gaps = np.flatnonzero(np.diff(table.lines) > 1)
+        if len(gaps) and not self.columns.known:
+            # With no known column, a row of missing features cannot be told from a blank one.
+            line = table.lines[gaps[0]] + 1
+            warnings.warn(
+                f"{path}, line {line}: blank rows get no decision. For a missing feature, write NA.", stacklevel=2
+            )
         return self.decide_arrays(self.columns.encode(table), parameters(table, self.columns.known))
 
     def decide_arrays(self, features: ArrayLike, known: ArrayLike | None = None) -> Decisions:
@@ -74,6 +83,12 @@ class Decider:
         return Decisions(problem.variables, solutions.x, objective, solutions.status)
 
 
-def load(path: str | Path) -> Decider:
-    """The model of any method's checkpoint. A user's own classes are imported, so load only what you trust."""
-    return Decider(rebuild(read_checkpoint(path, "odece"), DecisionModule, path).eval())
+def load(path: str | Path, time_limit: float | None = None, threads: int | None = None) -> Decider:
+    """The model of any method's checkpoint. A user's own classes are imported, so load only what you trust.
+
+    The `time_limit` on each SCIP solve is by default that of the run.
+    """
+    module = rebuild(read_checkpoint(path, "odece"), DecisionModule, path).eval()
+    limit = module.source.get("time_limit") if time_limit is None else time_limit
+    module.solver = SolverCallback(threads=threads, time_limit=limit)
+    return Decider(module)

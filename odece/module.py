@@ -257,7 +257,7 @@ class DecisionModule(LightningModule):
         """The last test's figures, for `result.json`."""
         test = self.data.split("test")
         figures = self._tested | {"zero_optimum": int((~has_relative_regret(test.objective)).sum())}
-        figures["unsolvable"] = sum(self.data.unsolvable.values())
+        figures |= {"unsolvable": sum(self.data.unsolvable.values()), "data": self.data.origin()}
         if self.risk is not None:
             point = self.trade_off(test).matched(self.risk)
             figures |= {"risk": self.risk, "margin": float(self.margin.size), "certified": self.certificate is not None}

@@ -14,10 +14,12 @@ def import_class(path: str, base: type) -> Any:
     """The subclass of `base` that a path such as `my_module.MyClass` names."""
     try:
         kind = resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, ValueError, SyntaxError, NameError) as error:
         raise InputError(
             f"The class {path!r} cannot be imported: {error}. Is its file in the working folder?"
         ) from error
     if not (isinstance(kind, type) and issubclass(kind, base)):
         raise InputError(f"{path!r} is not a subclass of {base.__name__}.")
+    if missing := sorted(getattr(kind, "__abstractmethods__", ())):
+        raise InputError(f"{path!r} lacks the method {missing[0]!r}.")
     return kind

@@ -113,8 +113,7 @@ def solve_sparse(
         x = scip.add_variables(model, *domain)
         for i, side in enumerate(b):
             entries = slice(A.indptr[i], A.indptr[i + 1])
-            # With no entry to scale by, only the sign of the side counts.
-            unit = _unit(A.data[entries]) if A.data[entries].any() else abs(side) or 1.0
+            unit = _row_unit(A.data[entries], side)
             terms = zip((A.data[entries] / unit).tolist(), A.indices[entries].tolist(), strict=True)
             model.addCons(quicksum(entry * x[j] for entry, j in terms) <= side / unit)
         costs = (c / _unit(c)).tolist()
@@ -123,7 +122,9 @@ def solve_sparse(
 
     def holds(k: int, x: np.ndarray) -> bool:
         _, A, b = program(k)
-        size = np.maximum(abs(A).max(1).toarray().ravel(), abs(A) @ np.abs(x) + np.abs(b)) if len(b) else b
+        least, counts = np.full(len(b), np.inf), (A.data != 0) & ~domain.integer[A.indices]
+        np.minimum.at(least, A.tocoo().row[counts], np.abs(A.data[counts]))
+        size = np.maximum(np.nan_to_num(least, posinf=0), abs(A) @ np.abs(x) + np.abs(b))
         return bool((A @ x - b <= TOLERANCE * size).all())
 
     solutions = scip.solve_each(build, count, len(domain.lower), settings, holds)
@@ -136,6 +137,14 @@ def _unit(values: np.ndarray) -> float:
     """The divisor that brings the largest value between 1 and 1,000, where SCIP's tolerances are stricter than ours."""
     largest = np.abs(values).max()
     return float(largest / np.clip(largest, 1, 1e3)) or 1.0
+
+
+def _row_unit(entries: np.ndarray, side: float) -> float:
+    """As `_unit`, but so that the row's small entries and its side do not sink below SCIP's tolerances."""
+    magnitudes = np.abs(entries[entries != 0])
+    if not len(magnitudes):
+        return abs(side) or 1.0
+    return max(min(_unit(magnitudes), max(magnitudes.min(), abs(side))), magnitudes.max() / 1e9)
 
 
 def _try_compiled(
@@ -151,7 +160,8 @@ def _try_compiled(
     chunk = int(np.clip(len(c) // (2 * thread_count(settings.threads)), 1, 64))
     spread(work, len(c), settings.threads, chunk)
     terms = A * x[:, None, :]
-    size = np.maximum(np.abs(A).max(2), np.abs(terms).sum(2) + np.abs(b))
+    least = np.abs(A).min(2, where=(A != 0) & ~domain.integer, initial=np.inf)
+    size = np.maximum(np.nan_to_num(least, posinf=0), np.abs(terms).sum(2) + np.abs(b))
     optimal = (outcome == PROVED_OPTIMAL) & (terms.sum(2) - b <= TOLERANCE * size).all(1)
     solutions.status[outcome == PROVED_INFEASIBLE] = Status.INFEASIBLE
     solutions.status[optimal] = Status.OPTIMAL

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from pyscipopt import SCIP_PARAMSETTING, Model, Variable
 
+from solvers.errors import InputError
 from solvers.solutions import Settings, Solutions, Status
 from solvers.threads import spread
 
@@ -53,7 +54,7 @@ def solve_each(
             if status is not None:
                 solutions.status[k] = status
                 return
-        raise RuntimeError(f"SCIP could not solve instance {k} within the tolerance. Is it badly scaled?")
+        raise InputError("SCIP could not solve an instance within the tolerance. Make any big-M coefficient smaller.")
 
     # SCIP works on other threads, so that this one sees Ctrl-C in the middle of a long solve.
     with ThreadPoolExecutor(1) as pool:

@@ -11,7 +11,11 @@ from solvers.errors import require
 Backend = Literal["auto", "scip"]
 
 TOLERANCE = 2e-7
-"""A linear row holds if `a @ x - b` is at most this times its size: the larger of `max |a|` and `|a| @ |x| + |b|`."""
+"""A linear row holds if `a @ x - b` is at most this times its size.
+
+That is `|a| @ |x| + |b|`, or the least nonzero `|a|` of a continuous variable if that is larger. The large entry of a
+variable that is off, as in a big-M row, does not count.
+"""
 NODE_BUDGET = 500_000
 
 

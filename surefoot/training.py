@@ -14,7 +14,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from datamodules.checkpoints import read_checkpoint
+from datamodules.checkpoints import plain, read_checkpoint
 from datamodules.files import write_text
 from odece import DecisionModule, SolverCallback
 from solvers.errors import InputError
@@ -23,6 +23,8 @@ from surefoot.packaged import find_config
 from surefoot.parsing import short_error
 from surefoot.run_files import claim_folder, folder_of, print_figures, write_result
 
+_PATHS = ("task", "archive", "file", "test_file")
+_FREE_ON_RESUMING = ("confidence", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
 _NOISE = [
     ".*args parameter is intended to run from within Python",
     ".*treespec",
@@ -143,11 +145,15 @@ class SurefootCLI(LightningCLI):
 
     def fit(self, ckpt_path: str | None, **options: Any) -> None:
         trainer, model = self.trainer, self.model
-        if ckpt_path and "optimizer_states" not in read_checkpoint(ckpt_path):
-            raise InputError(f"{ckpt_path}: a finished model cannot resume. Give its run's checkpoints/last.ckpt.")
+        if ckpt_path:
+            _require_resumable(ckpt_path, plain(model.hparams))
         if trainer.is_global_zero:
             config = self.config[self.verb].clone()
             config.ckpt_path = None
+            # Absolute, so that the run can be tested or resumed from any folder.
+            for key in (f"data.init_args.{name}" for name in _PATHS):
+                if isinstance(config.get(key), str | Path):
+                    config[key] = str(Path(config[key]).absolute())
             write_text(self.folder / "config.yaml", self._parser(self.verb).dump(config, skip_unset=False))
             (self.folder / "result.json").unlink(missing_ok=True)
         trainer.fit(ckpt_path=ckpt_path, **options)
@@ -163,6 +169,16 @@ class SurefootCLI(LightningCLI):
             write_result(self.folder, figures | progress)
             print_figures(figures)
             print(f"\nModel:  {self.folder / 'model.ckpt'}\nCurves: tensorboard --logdir {self.folder.parent}")
+
+
+def _require_resumable(path: str, settings: dict[str, Any]) -> None:
+    """The optimiser's state and the best score so far belong to the settings that made them."""
+    checkpoint = read_checkpoint(path)
+    if "optimizer_states" not in checkpoint:
+        raise InputError(f"{path}: a finished model cannot resume. Give its run's checkpoints/last.ckpt.")
+    for name, value in checkpoint.get("hyper_parameters", {}).items():
+        if name not in _FREE_ON_RESUMING and not name.startswith("_") and settings.get(name) != value:
+            raise InputError(f"{path}: a run with model.{name} {value!r} cannot resume with {settings.get(name)!r}.")
 
 
 def _listed(value: Any) -> list[Any]:

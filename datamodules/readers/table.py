@@ -43,6 +43,8 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     separator: str
+    wanted: set[str]
+    """The folded names of the columns that the caller knows."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -95,17 +97,17 @@ class Table:
         return np.array([values[cell] for cell in cells], dtype=np.float64)
 
     def _decimal_mark(self, name: str, cells: list[str]) -> str:
-        """The column's own cells settle its mark. Failing that the other columns do, and failing that the separator."""
+        """The column's own cells settle its mark. Failing that the other wanted ones do, or a comma as separator."""
         if mark := _first_sure_mark(cells):
             return mark
         doubtful = next((row for row, cell in enumerate(cells) if _marks(cell) and re.search("[.,]", cell)), None)
         if doubtful is None:
             return "."
-        sure = {_first_sure_mark(column) for column in zip(*self.rows, strict=True)} - {None}
+        sure = {_first_sure_mark(column) for column in map(self.text, self.wanted & set(self._places))} - {None}
         if len(sure) == 1:
             return str(sure.pop())
         cell = cells[doubtful]
-        if self.separator != ";" and "." in cell:
+        if self.separator == "," and "." in cell:
             return "."
         raise InputError(
             f"{self.path}, line {self.lines[doubtful]}, column {name!r}: {cell!r} may have a decimal mark or a "
@@ -138,7 +140,7 @@ def read_table(path: str | Path, names: Iterable[str]) -> Table:
             hint = " Quote numbers with a decimal comma." if separator == "," and len(row) > width else ""
             raise InputError(f"{path}, line {line}: {len(row)} cells under a header of {width}.{hint}")
     body = [(line, row[:width]) for line, row in records[1:] if row[:width] != header]
-    return Table(Path(path), header, [row for _, row in body], [line for line, _ in body], separator)
+    return Table(Path(path), header, [row for _, row in body], [line for line, _ in body], separator, wanted)
 
 
 def _rows(path: str | Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from datamodules.cache import fingerprint
 from datamodules.columns import Categorical, Columns, Numeric
 from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split, table_instances
 from datamodules.readers.table import Table, fold, read_table
@@ -67,12 +68,17 @@ class TableDataModule(DecisionDataModule):
         _, whole, rows = self._history
         return Instances(*(part[rows[split]] for part in whole))
 
+    def origin(self) -> dict[str, str]:
+        columns, whole, _ = self._history
+        return {"content": fingerprint(self.task.problem.identity(), columns.inputs, whole.known, whole.unknown)[:8]}
+
     def _rows(self, table: Table) -> dict[Split, np.ndarray]:
         count = len(table)
         if count < FEWEST_ROWS:
             raise InputError(f"{table.path}: has {count} rows, and training needs at least {FEWEST_ROWS}.")
         order = np.arange(count) if self.task.chronological else np.random.default_rng(self.seed).permutation(count)
-        rows = dict(zip(SPLITS, np.split(order, (np.cumsum(self.shares) * count).round().astype(int)), strict=True))
+        parts = np.split(order, (np.cumsum(self.shares) * count).round().astype(int))
+        rows = dict(zip(SPLITS, map(np.sort, parts), strict=True))
         for split, places in rows.items():
             if split != "calibration" and len(places) < 2:
                 raise InputError(f"{table.path}: {len(places)} of its {count} rows are too few for the {split} split.")

@@ -1,6 +1,5 @@
 """Problems written in Python, which need not be linear."""
 
-import inspect
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +21,10 @@ from solvers.solutions import TOLERANCE, Settings, Solutions
 
 _ROW_SIZE = 5.0
 """SCIP's tolerance on a nonlinear row is absolute, so ours is too: 1e-6."""
+_RULES = (
+    "Write `a - b` for `a <= b`, use only indexing, + - * / ** @ and .sum(), put arrays in `constants`, and give one "
+    "bound for all variables or one for each."
+)
 
 
 class CustomProblem(Problem):
@@ -44,28 +47,40 @@ class CustomProblem(Problem):
 
     @abstractmethod
     def constraints(self, x: Any, p: Mapping[str, Any]) -> Sequence[Any]:
-        """Scalars that must be at most zero, and that hold an unknown."""
+        """Scalars or arrays that must be at most zero, and that hold an unknown."""
 
     def known_constraints(self, x: Any, p: Mapping[str, Any]) -> Sequence[Any]:
-        """Scalars that must be at most zero, and that hold none."""
+        """Scalars or arrays that must be at most zero, and that hold none."""
         return []
 
     def __init__(self) -> None:
-        self.variables = list(self.variables)
-        n = len(self.variables)
-        self.domain = Domain.of(*(np.broadcast_to(part, n) for part in (self.lower, self.upper, self.integer)))
-        x, known, unknown = (
-            torch.ones(1, size, dtype=torch.float64) for size in (n, width(self.known), width(self.unknown))
-        )
+        """Try the class with torch and with SCIP, so that a slip in it shows at once."""
+        name = path_of(type(self))
         try:
-            self.f(x, known)
-            self.meets_known_rows(x, known)
-            self.rows = [f"constraint_{i + 1}" for i in range(self.g(x, known, unknown).shape[1])]
+            self._prepare()
         except KeyError as error:
             cause = (
                 "is unknown, so only `constraints` may use it" if error.args[0] in self.unknown else "is not declared"
             )
-            raise InputError(f"{path_of(type(self))}: the block {error} {cause}.") from error
+            raise InputError(f"{name}: the block {error} {cause}.") from error
+        except Exception as error:
+            raise InputError(
+                f"{name} cannot be evaluated: {type(error).__name__}: {str(error)[:150]}. {_RULES}"
+            ) from error
+
+    def _prepare(self) -> None:
+        self.variables = list(self.variables)
+        self.known, self.unknown = (
+            {name: tuple(np.atleast_1d(shape).tolist()) for name, shape in blocks.items()}
+            for blocks in (self.known, self.unknown)
+        )
+        bounds = (self.lower, self.upper, self.integer)
+        self.domain = Domain.of(*(np.broadcast_to(part, len(self.variables)) for part in bounds))
+        x, known, unknown = self._probe()
+        self.f(x, known)
+        self.meets_known_rows(x, known)
+        self.rows = [f"constraint_{i + 1}" for i in range(self.g(x, known, unknown).shape[1])]
+        self._build(Model(), known[0].numpy(), unknown[0].numpy(), np.zeros(len(self.rows)))
 
     def f(self, x: Tensor, known: Tensor) -> Tensor:
         return self._batched(lambda *one: [self._minimised(*one)], x, known)[:, 0]
@@ -77,26 +92,11 @@ class CustomProblem(Problem):
         return x.new_full((len(x), len(self.rows)), _ROW_SIZE)
 
     def meets_known_rows(self, x: Tensor, known: Tensor) -> Tensor:
-        rows = self._batched(lambda one, p: [0 * one[0], *self.known_constraints(one, p)], x, known)
-        return (rows <= TOLERANCE * _ROW_SIZE).all(1)
+        return (self._known_rows(x, known) <= TOLERANCE * _ROW_SIZE).all(1)
 
     def solve(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> Solutions:
         def build(model: Model, k: int) -> list[Variable]:
-            variables = scip.add_variables(model, *self.domain)
-            x = np.array(variables, dtype=object)
-            # As Python floats, the parameters leave the arithmetic to SCIP's expressions.
-            p = self._named(lambda array: np.array(array, float).astype(object), known[k], unknown[k])
-            tightened = [row + room for row, room in zip(self.constraints(x, p), tightening.tolist(), strict=True)]
-            for row in [*tightened, *self.known_constraints(x, p)]:
-                model.addCons(row + Expr() <= 0)
-            cost = self._minimised(x, p)
-            if not (isinstance(cost, Expr) and cost.degree() <= 1):
-                # SCIP's objective is linear, so another goes under a variable.
-                ceiling = model.addVar(lb=None)
-                model.addCons(cost <= ceiling)
-                cost = ceiling
-            model.setObjective(cost)
-            return variables
+            return self._build(model, known[k], unknown[k], tightening)
 
         solutions = scip.solve_each(build, len(known), len(self.variables), settings)
         if len(known):
@@ -104,25 +104,50 @@ class CustomProblem(Problem):
         return solutions
 
     def to_data(self) -> dict[str, Any]:
-        return {"class": path_of(type(self))}
+        """With the class's values at fixed points, which show whether it has changed."""
+        x, known, unknown = self._probe()
+        values = [self.f(x, known), self.g(x, known, unknown), self._known_rows(x, known), *self.domain]
+        return {
+            "class": path_of(type(self)),
+            "values": [f"{value:.8g}" for part in values for value in part.ravel().tolist()],
+        }
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "CustomProblem":
-        return cls()
+        problem = cls()
+        if problem.to_data()["values"] != data["values"]:
+            raise InputError(f"{data['class']} states another problem than when this model was trained. Train again.")
+        return problem
 
     def identity(self) -> Any:
-        """The class's source, and its values at fixed points, which also follow what the source refers to."""
-        generator, sizes = (
-            torch.Generator().manual_seed(0),
-            (len(self.variables), width(self.known), width(self.unknown)),
-        )
-        x, known, unknown = (torch.rand(4, size, dtype=torch.float64, generator=generator) for size in sizes)
-        every = self._batched(lambda *one: [*self.constraints(*one), *self.known_constraints(*one)], x, known, unknown)
-        try:
-            source = inspect.getsource(type(self))
-        except (OSError, TypeError):
-            source = path_of(type(self))
-        return [source, list(self.domain), self.f(x, known).numpy(), every.numpy()]
+        return self.to_data()
+
+    def _probe(self) -> list[Tensor]:
+        """Four irregular instances, with a point for each."""
+        sizes = [len(self.variables), width(self.known), width(self.unknown)]
+        values = 0.1 + torch.arange(1, 4 * sum(sizes) + 1, dtype=torch.float64) ** 2 * 0.6180339887 % 1
+        return list(values.view(4, -1).split(sizes, 1))
+
+    def _known_rows(self, x: Tensor, known: Tensor) -> Tensor:
+        return self._batched(lambda one, p: [0 * one[0], *_listed(self.known_constraints(one, p))], x, known)
+
+    def _build(self, model: Model, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray) -> list[Variable]:
+        variables = scip.add_variables(model, *self.domain)
+        x = np.array(variables, dtype=object)
+        p = self._named(lambda array: np.array(array, float), known, unknown)
+        tightened = [
+            row + room for row, room in zip(_scalars(self.constraints(x, p)), tightening.tolist(), strict=True)
+        ]
+        for row in [*tightened, *_scalars(self.known_constraints(x, p))]:
+            model.addCons(row + Expr() <= 0)
+        cost = self._minimised(x, p)
+        if not (isinstance(cost, Expr) and cost.degree() <= 1):
+            # SCIP's objective is linear, so another goes under a variable.
+            ceiling = model.addVar(lb=None)
+            model.addCons(cost <= ceiling)
+            cost = ceiling
+        model.setObjective(cost)
+        return variables
 
     def _minimised(self, x: Any, p: Mapping[str, Any]) -> Any:
         return -self.objective(x, p) if self.maximise else self.objective(x, p)
@@ -144,6 +169,18 @@ class CustomProblem(Problem):
             return array if isinstance(array, Tensor) else torch.tensor(array, dtype=x.dtype, device=x.device)
 
         def one(point: Tensor, *flat: Tensor) -> Tensor:
-            return torch.stack(list(rows(point, self._named(convert, *flat))))
+            values = _listed(rows(point, self._named(convert, *flat)))
+            if any(value.dtype == torch.bool for value in values):
+                raise TypeError("a row is a comparison")
+            return torch.cat([value.reshape(-1) for value in values])
 
         return torch.vmap(one)(x, *parameters)
+
+
+def _listed(rows: Any) -> list[Any]:
+    return list(rows) if isinstance(rows, list | tuple) else [rows]
+
+
+def _scalars(rows: Any) -> list[Any]:
+    """SCIP's expressions, one by one."""
+    return [value for row in _listed(rows) for value in (row.ravel() if isinstance(row, np.ndarray) else [row])]

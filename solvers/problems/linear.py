@@ -51,10 +51,15 @@ class Terms(NamedTuple):
         """(B, rows) sums of (B, T)."""
         return values.new_zeros(len(values), rows).index_add(1, self.row, values)
 
-    def size(self, rows: int, x: Tensor, *parameters: Tensor) -> Tensor:
-        """(B, rows) the larger of the largest entry and the sum of the terms' magnitudes."""
+    def size(self, rows: int, integer: np.ndarray, x: Tensor, *parameters: Tensor) -> Tensor:
+        """(B, rows) as `TOLERANCE` defines it."""
         total = self.total(self.values(x, *parameters).abs(), rows)
-        return total.scatter_reduce(1, self.row.expand(len(x), -1), self.entries(*parameters).abs(), "amax")
+        if integer.all():
+            return total
+        entries, exact = self.entries(*parameters).abs(), torch.tensor(np.append(integer, True), device=x.device)
+        entries = entries.masked_fill((entries == 0) | exact[self.column], torch.inf)
+        least = torch.full_like(total, torch.inf).scatter_reduce(1, self.row.expand(len(x), -1), entries, "amin")
+        return total.maximum(least.nan_to_num(posinf=0))
 
 
 class LinearProblem(Problem):
@@ -99,11 +104,12 @@ class LinearProblem(Problem):
         return terms.total(terms.values(x, known, unknown), len(self.rows))
 
     def size(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
-        return self._part("g", x.device).size(len(self.rows), x, known, unknown)
+        return self._part("g", x.device).size(len(self.rows), self.domain.integer, x, known, unknown)
 
     def meets_known_rows(self, x: Tensor, known: Tensor) -> Tensor:
         terms, count = self._part("certain", x.device), len(self.certain)
-        return (terms.total(terms.values(x, known), count) <= TOLERANCE * terms.size(count, x, known)).all(1)
+        size = terms.size(count, self.domain.integer, x, known)
+        return (terms.total(terms.values(x, known), count) <= TOLERANCE * size).all(1)
 
     def matrices(self, known: Tensor, unknown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Dense `c` (B, N), `A` (B, all rows, N) and `b` (B, all rows), differentiable in the parameters."""

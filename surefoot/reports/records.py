@@ -68,7 +68,7 @@ def _record(path: Path, root: Path) -> Record:
         raise InputError(f"{path}: the file is damaged. Delete it, and resume or repeat the run.") from error
     if newer:
         raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
-    config = _flat(read_mapping(path.with_name("config.yaml")))
+    config = _flat(read_mapping(path.with_name("config.yaml"))) | _flat(result.get("data", {}), "data.")
     settings = {name: value for name, value in config.items() if name not in _WITHOUT_EFFECT}
     label = (read_record(path.parent.parent) or {}).get("label", "")
     return Record(path.parent.relative_to(root).as_posix(), label, config.get("seed_everything"), settings, result)

@@ -1,12 +1,15 @@
 """From a sweep file to its runs."""
 
+import hashlib
 import itertools
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +54,9 @@ class Run:
         return words + [f"--{name}={_spelt(value)}" for name, value in options.items()]
 
     def signature(self) -> str:
-        """Changes with any setting, but not with the place or the comments of a config."""
-        return fingerprint([read_mapping(config, as_text=True) for config in self.configs], self.options, self.seeds)
+        """Changes with any setting or file of data, but not with the place or the comments of a config."""
+        configs = [read_mapping(config, as_text=True) for config in self.configs]
+        return fingerprint(configs, self.options, self.seeds, *_digests([configs, self.options], Path()))
 
 
 def plan(path: str | Path) -> list[Run]:
@@ -113,6 +117,23 @@ def _check(part: Any, path: Path) -> None:
     for option in [*part.get("options", {}), *part.get("grid", {})]:
         if option in _SET_BY_THE_SWEEP:
             raise InputError(f"{path}: the sweep sets {option} itself. Use `seeds` and --output.")
+
+
+def _digests(value: Any, folder: Path, inner: bool = False) -> Iterator[str]:
+    """Of the files that settings name, and of those that a task file among them names."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _digests(item, folder, inner)
+    elif isinstance(value, str) and os.path.isfile(path := folder / value):  # noqa: PTH113
+        yield _digest(path.absolute(), path.stat().st_mtime_ns)
+        if path.suffix.lower() in (".yaml", ".yml") and not inner:
+            yield from _digests(read_mapping(path, as_text=True), path.parent, True)
+
+
+@cache
+def _digest(path: Path, changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _grid(run: Run, grid: dict[str, list[Any]]) -> Iterator[Run]:

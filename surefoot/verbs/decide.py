@@ -18,12 +18,11 @@ def decide(
         ckpt_path: The trained model, best after `surefoot calibrate`.
         input: A table with the feature columns and the known ones.
         output: The CSV file to write.
-        time_limit: Seconds that SCIP may spend on a row.
+        time_limit: Seconds that SCIP may spend on a row. By default, as in training.
         threads: By default, one for each core.
     """
     refuse_overwriting(output, ckpt_path, input)
-    decider = odece.load(ckpt_path)
-    decider.module.solver = odece.SolverCallback(threads=threads, time_limit=time_limit)
+    decider = odece.load(ckpt_path, time_limit, threads)
     if clashes := {"status", "objective"} & set(decider.module.problem.variables):
         raise InputError(f"The model's variable {clashes.pop()!r} has the name of an output column. Rename it.")
     variables, x, objective, status = decider.decide(input)

@@ -34,7 +34,8 @@ def random_programs(seed, count=6):
 def assert_feasible(result, A, b, lower, upper, integer):
     x, A, b = result.x[result.found], A[result.found], b[result.found]
     terms = A * x[:, None]
-    assert (terms.sum(2) - b <= TOLERANCE * np.maximum(np.abs(A).max(2), np.abs(terms).sum(2) + np.abs(b))).all()
+    least = np.nan_to_num(np.abs(A).min(2, where=(A != 0) & ~integer, initial=INF), posinf=0)
+    assert (terms.sum(2) - b <= TOLERANCE * np.maximum(least, np.abs(terms).sum(2) + np.abs(b))).all()
     assert ((lower <= x) & (x <= upper)).all()
     assert (x[:, integer] == x[:, integer].round()).all()
     assert np.isnan(result.x[~result.found]).all()
@@ -113,6 +114,14 @@ def test_an_empty_domain_and_an_empty_batch(backend):
         0,
         1,
     )
+
+
+@pytest.mark.parametrize("backend", ["auto", "scip"])
+@pytest.mark.parametrize("big", [1e4, 1e6, 1e8])
+def test_a_big_m_row_does_not_let_a_fixed_charge_be_skipped(backend, big):
+    result = solve_linear([[1, 1000]], [[[1, -big], [-1, 0]]], [[0, -5]], [0, 0], [INF, 1], [False, True], backend)
+    assert result.x.tolist() == [[5, 1]]
+    assert solve_linear([[1]], [[[-big]]], [[-0.5]], [0], [1], [True], backend).x.tolist() == [[1]]
 
 
 def test_a_time_limit_is_a_status():

@@ -164,3 +164,51 @@ def test_a_checkpoint_of_format_1_still_gives_its_decisions(decide):
 def test_unusable_checkpoints_are_named(refusal, tmp_path, spoil, message):
     spoil(path := Path(shutil.copy(FIXTURES / "blend.ckpt", tmp_path)))
     assert message in refusal(*calibrate(path, tmp_path / "safe.ckpt", 0.1))
+
+
+@pytest.fixture
+def stock(fit, tmp_path):
+    """Fits the least stock that covers a demand."""
+
+    def model(demand, row="x", bounds="", feature=None):
+        feature = np.zeros(len(demand)) if feature is None else feature
+        (tmp_path / "m.lp").write_text(
+            f"Minimize\n x + 1000 y\nSubject To\n need: {row} >= 0\n{bounds}\nBinary\n y\nEnd"
+        )
+        np.savetxt(tmp_path / "h.csv", np.c_[feature, -feature, demand], "%g", ",", header="a,b,d", comments="")
+        (tmp_path / "t.yaml").write_text("model: m.lp\ntable: h.csv\nfeatures: [a]\nunknown: {d: {row: need}}")
+        return fit(*QUICK, "--trainer.max_epochs=0", "--data.task", tmp_path / "t.yaml") / "model.ckpt"
+
+    return model
+
+
+@pytest.mark.filterwarnings("ignore:.*no optimum")
+def test_days_on_which_nothing_is_feasible_count_against_the_certificate(stock, refusal, tmp_path):
+    rng = np.random.default_rng(0)
+    model = stock(np.where(rng.random(1000) < 0.15, 400, rng.normal(100, 5, 1000)), bounds="Bounds\n x <= 200")
+    assert "More instances will not help" in refusal(*calibrate(model, tmp_path / "safe.ckpt", 0.05))
+
+
+def test_a_big_m_coefficient_does_not_hide_shortfalls(stock, tmp_path):
+    model = stock(np.random.default_rng(0).normal(100, 5, 1000), row="x + 1e8 y")
+    odece.calibrate(model, tmp_path / "safe.ckpt", 0.05)
+    assert 108 < odece.load(tmp_path / "safe.ckpt").decide_arrays([[0]]).x[0, 0] < 115
+
+
+def test_changed_features_and_repeated_discrete_history_are_noticed(stock, refusal, decide, tmp_path):
+    rng = np.random.default_rng(0)
+    model, output = stock(rng.poisson(9, 600), feature=rng.integers(2, size=600)), tmp_path / "safe.ckpt"
+    assert "were used to train" in refusal(*calibrate(model, output, 0.1, "--input", tmp_path / "h.csv"))
+    np.savetxt(
+        tmp_path / "new.csv",
+        np.c_[rng.integers(2, size=600), rng.poisson(9, 600)],
+        "%g",
+        ",",
+        header="a,d",
+        comments="",
+    )
+    main(calibrate(model, output, 0.1, "--input", tmp_path / "new.csv"))
+    (tmp_path / "t.yaml").write_text((tmp_path / "t.yaml").read_text().replace("[a]", "[b]"))
+    assert "data has changed" in refusal(*calibrate(model, output, 0.1))
+    with pytest.warns(UserWarning, match="line 3: blank rows get no decision"):
+        assert len(decide("a,b\n1,0\n,\n0,0", model)) == 3

@@ -154,3 +154,14 @@ def test_faulty_sweeps_are_refused(tmp_path, change, message):
     sweep_command(tmp_path, SWEEP | change)
     with pytest.raises(InputError, match=message):
         plan(tmp_path / "sweep.yaml")
+
+
+def test_a_runs_signature_follows_its_tasks_files(examples, tmp_path):
+    shutil.copytree(examples / "blend", tmp_path / "blend")
+    sweep_command(
+        tmp_path, {"configs": ["configs/table.yaml"], "options": {"data.task": f"{tmp_path}/blend/task.yaml"}}
+    )
+    (run,) = plan(tmp_path / "sweep.yaml")
+    before = run.signature()
+    (tmp_path / "blend/history.csv").write_text("other")
+    assert run.signature() != before

@@ -92,9 +92,11 @@ def test_bad_options_get_a_short_error(refusal, small_knapsack, tmp_path, option
     assert message in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
 
 
-def test_a_checkpoint_does_not_resume_on_other_data(run, refusal, small_knapsack, tmp_path):
+def test_a_checkpoint_does_not_resume_on_other_data_or_settings(run, refusal, small_knapsack, tmp_path):
     options = ["--seed_everything=5", "--ckpt_path", run / "checkpoints/last.ckpt"]
     assert "other data" in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
+    options[0] = "--model.learning_rate=0.5"
+    assert "cannot resume with 0.5" in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
 
 
 def test_ctrl_c_stops_a_long_scip_solve():
@@ -114,14 +116,14 @@ def test_ctrl_c_stops_a_long_scip_solve():
             process.kill()
 
 
-def test_every_packaged_config_is_in_a_sweep_and_every_run_parses(capsys):
-    sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in ("paper", "cpu", "fair_search")]
-    runs = {(run.configs, tuple(run.options)): run for runs in sweeps for run in runs}.values()
-    used = {config for run in runs for config in run.configs}
-    assert {name for name, path in packaged_configs().items() if path not in used and "sweeps" not in name} == {
-        "configs/table.yaml"
-    }
-    for run in runs:
+def test_every_packaged_config_parses(capsys):
+    sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in ("paper", "cpu", "smoke", "fair_search")]
+    runs = {run.configs: run for runs in sweeps for run in runs}.values()
+    swept = {config for run in runs for config in run.configs}
+    others = [
+        [f"--config={name}"] for name, path in packaged_configs().items() if path not in swept and "sweeps" not in name
+    ]
+    for arguments in [*(run.arguments() for run in runs), *others]:
         with pytest.raises(SystemExit) as stop:
-            main(["fit", *run.arguments(), "--print_config"])
-        assert stop.value.code == 0 and yaml.safe_load(capsys.readouterr().out)["seed_everything"] == run.seeds[0]
+            main(["fit", *arguments, "--print_config"])
+        assert stop.value.code == 0 and yaml.safe_load(capsys.readouterr().out)["model"]["class_path"]

@@ -38,6 +38,8 @@ def test_spellings_give_one_table(read, text):
     ("text", "message"),
     [
         ("day;rain\nMon;1.200\n", "line 2, column 'rain': '1.200' may have a decimal mark or a thousands separator"),
+        ("day\train\nMon\t1.200\nTue\t950\n", "'1.200' may have a decimal mark"),
+        ("day;rain;month\nMon;1.200;03.2025\n", "'1.200' may have a decimal mark"),
         ("day;rain\nMon;1,5\nTue;2.5\n", "line 3, column 'rain': '2.5' mixes decimal marks"),
         ("day,rain\nMon,1,5\n", "line 2: 3 cells under a header of 2. Quote numbers"),
         ("day,rain\n\nMon,wet\n", "line 3, column 'rain': 'wet' is not a finite number"),

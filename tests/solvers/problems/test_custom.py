@@ -49,3 +49,36 @@ def test_an_unknown_in_the_objective_is_refused():
 def test_a_nonlinear_objective_with_an_integer_and_a_tightened_row():
     solutions = Bowl().solve(np.zeros((2, 0)), np.array([[4.5], [9.0]]), np.ones(1), Settings())
     assert solutions.x.tolist() == [[3], [5]] and solutions.objective.tolist() == [4, 0]
+
+
+def variant(**changes):
+    return type("Variant", (Bowl,), {"variables": ["x", "y"], "unknown": {"limit": 2}} | changes)
+
+
+@pytest.mark.parametrize(
+    "rows", [lambda x, p: x - p["limit"], lambda x, p: [x[:1] - p["limit"][0], x[1] - p["limit"][1]]]
+)
+def test_rows_may_be_arrays(rows):
+    problem = variant(constraints=staticmethod(rows), known_constraints=lambda _, x, p: x[0] - x[1])()
+    assert problem.solve(np.zeros((1, 0)), np.array([[4.5, 2.5]]), np.zeros(2), Settings()).x.tolist() == [[2, 2]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"constraints": lambda _, x, p: [x[0] <= p["limit"][0]]},
+        {"constraints": lambda _, x, p: [np.array([1.0, 2.0]) @ x]},
+        {"constraints": lambda _, x, p: [torch.sqrt(x[0])]},
+        {"upper": [1, 2, 3]},
+    ],
+)
+def test_slips_in_a_class_are_explained(change):
+    with pytest.raises(InputError, match="Variant cannot be evaluated"):
+        variant(**change)()
+
+
+def test_a_changed_class_is_refused():
+    data = variant()().to_data()
+    assert variant().from_data(data).rows == ["constraint_1", "constraint_2"]
+    with pytest.raises(InputError, match="another problem"):
+        variant(constraints=lambda _, x, p: [2 * x[0] - p["limit"]]).from_data(data)
