@@ -1,10 +1,12 @@
 """Reads users' text, and writes files whole or not at all."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from solvers.errors import InputError
 
@@ -51,3 +53,15 @@ def refuse_overwriting(output: str | Path, *inputs: str | Path | None) -> None:
         raise InputError(f"{output}: is a folder.")
     if target.exists() and any(path and Path(path).exists() and target.samefile(path) for path in inputs):
         raise InputError(f"{output}: is an input file, and would be overwritten.")
+
+
+def read_versioned(path: Path, version: int, remedy: str) -> dict[str, Any]:
+    """A JSON file of ours, of at most that format version."""
+    try:
+        content = json.loads(read_text(path))
+        newer = content["version"] > version
+    except (json.JSONDecodeError, LookupError, TypeError) as error:
+        raise InputError(f"{path}: the file is damaged. Delete it, and {remedy}.") from error
+    if newer:
+        raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
+    return content

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 HEADER_WITHIN = 50
 """The header must be among this many first rows that are not blank."""
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _GROUPING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "})
 _NUMBER = {
     mark: re.compile(
@@ -30,8 +32,8 @@ _NUMBER = {
 
 
 def fold(name: str) -> str:
-    """The form in which names and categories are compared: letter case and spacing do not count."""
-    return " ".join(name.casefold().split())
+    """The form in which names and categories are compared: case, spacing, underscores and a last dot do not count."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()).removesuffix(".")
 
 
 @dataclass
@@ -140,6 +142,8 @@ def read_table(path: str | Path, names: Iterable[str]) -> Table:
             hint = " Quote numbers with a decimal comma." if separator == "," and len(row) > width else ""
             raise InputError(f"{path}, line {line}: {len(row)} cells under a header of {width}.{hint}")
     body = [(line, row[:width]) for line, row in records[1:] if row[:width] != header]
+    if body and fold(first := body[-1][1][0]).rstrip(":") in _TOTALS and sum(row[0] == first for _, row in body) == 1:
+        raise InputError(f"{path}, line {body[-1][0]}: {first!r} looks like a row of totals. Delete it, or rename it.")
     return Table(Path(path), header, [row for _, row in body], [line for line, _ in body], separator, wanted)
 
 

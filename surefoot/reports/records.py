@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from datamodules.files import read_text
+from datamodules.files import read_versioned
 from datamodules.readers.mappings import read_mapping
 from solvers.errors import InputError
 from surefoot.run_files import RESULT_VERSION
@@ -61,13 +61,7 @@ def one_for_each_seed(records: Sequence[Record]) -> list[Record]:
 
 
 def _record(path: Path, root: Path) -> Record:
-    try:
-        result = json.loads(read_text(path))
-        newer = result["version"] > RESULT_VERSION
-    except (json.JSONDecodeError, LookupError, TypeError) as error:
-        raise InputError(f"{path}: the file is damaged. Delete it, and resume or repeat the run.") from error
-    if newer:
-        raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
+    result = read_versioned(path, RESULT_VERSION, "resume or repeat the run")
     config = _flat(read_mapping(path.with_name("config.yaml"))) | _flat(result.get("data", {}), "data.")
     settings = {name: value for name, value in config.items() if name not in _WITHOUT_EFFECT}
     label = (read_record(path.parent.parent) or {}).get("label", "")

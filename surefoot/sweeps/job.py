@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from datamodules.files import read_text, write_text
+from datamodules.files import read_versioned, write_text
 from solvers.errors import InputError
 from surefoot.cli import main
 from surefoot.sweeps.plan import Run
@@ -77,16 +77,7 @@ class Job(NamedTuple):
 def read_record(folder: Path) -> dict[str, str] | None:
     """What a sweep noted of the run in a folder, if it made that folder."""
     path = folder / RECORD
-    if not path.exists():
-        return None
-    try:
-        record = json.loads(read_text(path))
-        newer = record["version"] > FORMAT_VERSION
-    except (json.JSONDecodeError, LookupError, TypeError) as error:
-        raise InputError(f"{path}: the file is damaged. Delete it, and run the sweep again.") from error
-    if newer:
-        raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
-    return record
+    return read_versioned(path, FORMAT_VERSION, "run the sweep again") if path.exists() else None
 
 
 if __name__ == "__main__":

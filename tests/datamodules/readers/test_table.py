@@ -47,6 +47,7 @@ def test_spellings_give_one_table(read, text):
         ("day,rian\nMon,1\n", "no column 'rain'. Did you mean 'rian'"),
         ("day,rain,Rain\nMon,1,2\n", "2 columns are called 'rain'"),
         ("day,rain\nMär,1\n".encode("latin-1"), "line 2: the file is not UTF-8"),
+        ("day,rain\nMon,1\nTotal,1\n", "line 3: 'Total' looks like a row of totals"),
         ("\n", "the file is empty"),
     ],
 )
