@@ -8,7 +8,7 @@ from simanneal import Annealer
 
 from benchmarks.measuring import fastest, print_header, print_row
 from dtsp import DecisionTransformer
-from dtsp.decoding import greedy_tours
+from dtsp.decoding import decode
 from solvers.tsp import distance_matrix
 from solvers.tsp.annealing import anneal, schedule
 
@@ -19,7 +19,7 @@ class Uncached:
     def __init__(self, network) -> None:
         self.network = network
 
-    def begin(self, points: torch.Tensor) -> "Uncached":
+    def begin(self, points: torch.Tensor, tours: int) -> "Uncached":
         self.points, self.tours, self.returns = points, [], []
         return self
 
@@ -61,7 +61,7 @@ def decoding(nodes: int = 50, batch: int = 32) -> None:
     network, points = DecisionTransformer(nodes).network.eval(), torch.rand(batch, nodes, 2)
     tours = []
     ours, theirs = (
-        fastest(lambda decoder=decoder: tours.append(greedy_tours(decoder, points)), repeats) / batch
+        fastest(lambda decoder=decoder: tours.append(decode(decoder, points)), repeats) / batch
         for decoder, repeats in ((network, 5), (Uncached(network), 1))
     )
     assert (tours[0] == tours[-1]).all(1).float().mean() > 0.9

@@ -1,5 +1,9 @@
 """The transformer block of both the encoder and the decoder, and its cache of keys and values."""
 
+from collections.abc import Sequence
+from typing import cast
+
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -25,10 +29,14 @@ class Block(nn.Module):
         return self.key_value(tokens).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
     def forward(self, tokens: Tensor, memory: Tensor, visible: Tensor | None = None) -> Tensor:
-        """Update `tokens` (B, Q, D) from a `memory` of K tokens, of which each sees those that are `visible` (Q, K)."""
+        """Update `tokens` (B, Q, D) from a `memory` of K tokens, under a mask (Q, K) or a bias (B, H, Q, K)."""
         queries = self.query(tokens).unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (B, H, Q, D / H)
         keys, values = memory.unbind()
-        attended = scaled_dot_product_attention(queries, keys, values, attn_mask=visible)
+        if visible is not None and visible.requires_grad:
+            # The CPU's fused kernel has no gradient for a bias, and its fallback is slower than this.
+            attended = (visible + (queries / queries.shape[3] ** 0.5) @ keys.mT).softmax(3) @ values
+        else:
+            attended = scaled_dot_product_attention(queries, keys, values, attn_mask=visible)
         tokens = self.attention_norm(tokens + self.mix(attended.transpose(1, 2).flatten(2)))
         return self.feed_forward_norm(tokens + self.feed_forward(tokens))
 
@@ -49,3 +57,12 @@ class Cache:
     def memory(self) -> Tensor:
         """All that was appended."""
         return self.buffer[:, :, :, : self.size]
+
+
+def stack(layers: int, width: int, heads: int, hidden: int) -> Sequence[Block]:
+    return cast(Sequence[Block], nn.ModuleList(Block(width, heads, hidden) for _ in range(layers)))
+
+
+def full_precision(tensor: Tensor) -> torch.autocast:
+    """bf16 keeps under three digits: too few to tell near nodes, or a good tour's length from a poor one's."""
+    return torch.autocast(tensor.device.type, enabled=False)

@@ -15,6 +15,7 @@ LOSSES = ("loss", "action_loss", "return_loss")
 QUANTITIES = (
     *LOSSES,
     "seconds",
+    "gain",
     "optimal_length",
     *(f"{source}_{measure}" for source in ("model", "heuristic", *TARGETS) for measure in ("gap", "length")),
 )
@@ -34,6 +35,7 @@ def result_figures(summaries: Mapping[str, Summary], offset: float) -> dict[str,
 
     optimal = summaries["optimal_length"]
     figures: dict[str, Any] = of("model") | {f"heuristic_{name}": value for name, value in of("heuristic").items()}
+    figures["gain_percent"] = summaries["gain"].mean
     figures |= {"optimal_length": optimal.mean, "optimal_length_sd": optimal.sd, "optima": optimal.instances}
     figures |= {"instances": summaries["model_length"].instances, "predict_seconds": summaries["seconds"].mean}
     if summaries["offset_length"].instances:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from lightning import LightningModule, Trainer
@@ -11,17 +11,21 @@ from torch import Tensor
 
 from datamodules.checkpoints import stamp
 from datamodules.tsp import TourBatch, TSPDataModule
-from dtsp.decoding import greedy_tours
+from dtsp.augmentation import augmented
+from dtsp.decoding import Starts, decode
 from dtsp.figures import LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
+from dtsp.geometric import GeometricTransformer
 from dtsp.losses import action_loss, expectile_loss
-from dtsp.metrics import Moments, lengths_of
+from dtsp.metrics import Moments, gaps_percent, lengths_of
 from dtsp.network import PointerTransformer
 from dtsp.optimizer import ReversibleScheduleFree
 from dtsp.pictures import PICTURED, log_tours
+from dtsp.returns import bound_returns, relaxed
 from dtsp.settings import check_settings
 from solvers.errors import InputError, require
+from solvers.tsp.bound import Relaxation
 
-RETURN_SAMPLE = 10_000
+RETURN_SAMPLE = {"length": 10_000, "bound": 1_000}
 """The data's mean return is that of this many training tours."""
 OFFSET_SAMPLE = 1_000
 """The offset is chosen on this many validation instances."""
@@ -31,7 +35,7 @@ class DecisionTransformer(LightningModule):
     """Learns tours from a heuristic's, conditioned on their return, and then asks for a better return.
 
     Args:
-        nodes: The size of the training instances.
+        nodes: The size of the training instances, for the published network.
         width: The size of every embedding.
         heads: Attention heads.
         encoder_layers: Blocks of the encoder.
@@ -49,6 +53,11 @@ class DecisionTransformer(LightningModule):
         compare_targets: Test with each of the four targets.
         bf16: Compute in bfloat16 on a GPU that has it. Returns and logits stay in float32.
         compile: Compile the training pass with `torch.compile`.
+        network: The paper's, or our `geometric` one, which learns far sooner and takes any size.
+        returns: Minus a tour's `length`, or its nearness to the Held-Karp `bound`, where zero means at the bound.
+        augment: See each training tour from a random start, in a random direction and under a random symmetry.
+        distance_terms: Let the geometric network see distances. Only an ablation turns this off.
+        bound_edges: Also let it see which edges the Held-Karp bound uses.
     """
 
     monitor: str | None = "val/loss"
@@ -75,32 +84,44 @@ class DecisionTransformer(LightningModule):
         compare_targets: bool = True,
         bf16: bool = True,
         compile: bool = False,
+        network: Literal["published", "geometric"] = "published",
+        returns: Literal["length", "bound"] = "length",
+        augment: bool = False,
+        distance_terms: bool = True,
+        bound_edges: bool = False,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
         check_settings(self.hparams)
-        self.network = PointerTransformer(nodes, width, heads, encoder_layers, decoder_layers)
+        shape = width, heads, encoder_layers, decoder_layers
+        self.network = (
+            PointerTransformer(nodes, *shape)
+            if network == "published"
+            else GeometricTransformer(*shape, distance_terms, bound_edges)
+        )
         self.register_buffer("mean_return", torch.tensor(0.0))
         self.register_buffer("chosen_offset", torch.tensor(0.0, dtype=torch.float64))
         self.moments = Moments(QUANTITIES)
         self._optimizer: ReversibleScheduleFree | None = None
         self._figures: dict[str, Any] = {}
 
-    def forward(self, points: Tensor, target: Target | None = None, offset: float | None = None) -> Tensor:
+    def forward(
+        self, points: Tensor, target: Target | None = None, offset: float | None = None, starts: Starts | None = None
+    ) -> Tensor:
         """Greedy tours (B, N) from node 0 through `points` (B, N, 2) in the unit square. Arguments beat settings."""
         target = "zero" if self.hparams["cloning"] else target or self.hparams["target"]
         require(target in TARGETS, "target", target, f"one of {', '.join(TARGETS)}")
         fixed = self.mean_return if target == "mean" else 0.0 if target == "zero" else None
         shift = 0.0 if target != "offset" else self._offset() if offset is None else offset
         with self._precision():
-            return greedy_tours(self.network, points, fixed, shift)
+            return decode(self.network, points, fixed, shift, starts=starts)
 
     def setup(self, stage: str) -> None:
         if stage != "fit":
             return
         if not self.hparams["cloning"]:
-            sample = _data(self.trainer).split("train").head(RETURN_SAMPLE)
-            returns = -lengths_of(sample.points, sample.tours)
+            sample = _data(self.trainer).sample("train", RETURN_SAMPLE[self.hparams["returns"]])
+            returns = torch.cat([self._returns(batch)[0] for batch in sample])
             self.mean_return.fill_(returns.mean())
             if self.hparams["standardise_returns"]:
                 self.network.return_origin.fill_(returns.mean())
@@ -132,6 +153,8 @@ class DecisionTransformer(LightningModule):
         stamp(checkpoint, self, "tsp")
 
     def training_step(self, batch: TourBatch, batch_idx: int) -> Tensor:
+        if self.hparams["augment"]:
+            batch = TourBatch(*augmented(batch.points, batch.tours), batch.optima)
         losses = {name: values.mean() for name, values in self._losses(batch).items()}
         for name, loss in losses.items():
             self.log(f"train/{name}", loss, prog_bar=name == "loss", batch_size=len(batch.points))
@@ -139,8 +162,8 @@ class DecisionTransformer(LightningModule):
 
     def validation_step(self, batch: TourBatch, batch_idx: int) -> None:
         self.moments.update(self._losses(batch))
-        # Only instances with an optimum give a gap, so the others are spared the decoding.
-        solved = TourBatch(*(part[batch.optima > 0] for part in batch))
+        # Where there are optima, the instances without one are spared the decoding.
+        solved = TourBatch(*(part[batch.optima > 0] for part in batch)) if _data(self.trainer).optima["val"] else batch
         if len(solved.points):
             self._measure(solved)
         if batch_idx == 0 and not self.trainer.sanity_checking:
@@ -169,14 +192,15 @@ class DecisionTransformer(LightningModule):
         """Choose the offset with the shortest validation tours, relative to the data's. Every device finds the same."""
         if self.hparams["cloning"] or self.hparams["offset"] is not None:
             return
-        data, device = _data(trainer), trainer.strategy.root_device
-        self.to(device)
-        points, tours, _ = (part.to(device) for part in data.split("val").head(OFFSET_SAMPLE))
-        reference = lengths_of(points, tours)
+        self.to(trainer.strategy.root_device)
+        sample = [[part.to(self.device) for part in batch] for batch in _data(trainer).sample("val", OFFSET_SAMPLE)]
 
         def score(offset: float) -> tuple[float, float]:
-            found = torch.cat([self(chunk, "offset", offset) for chunk in points.split(data.eval_batch_size)])
-            return float((lengths_of(points, found) / reference).nanmean()), abs(offset)
+            ratios = [
+                lengths_of(points, self(points, "offset", offset)) / lengths_of(points, tours)
+                for points, tours, _ in sample
+            ]
+            return float(torch.cat(ratios).nanmean()), abs(offset)
 
         self.chosen_offset.fill_(min(self.hparams["offsets"], key=score))
 
@@ -187,13 +211,23 @@ class DecisionTransformer(LightningModule):
     def _losses(self, batch: TourBatch) -> dict[str, Tensor]:
         """The total loss of section 2.5 and its two terms, each (B,)."""
         standing = batch.tours[:, :-1]
-        returns = -lengths_of(batch.points, batch.tours).float()[:, None].expand_as(standing)
+        returns, relaxation = self._returns(batch)
+        returns = returns.float()[:, None].expand_as(standing)
         if self.hparams["cloning"]:
             returns = torch.zeros_like(returns)
+        edges = [relaxation] if self.hparams["bound_edges"] else []
         with self._precision():
-            logits, predicted = self.network(batch.points, standing, returns)
+            logits, predicted = self.network(batch.points, standing, returns, *edges)
         actions, expectile = action_loss(logits, batch.tours), expectile_loss(predicted, returns, self.hparams["alpha"])
         return dict(zip(LOSSES, (actions + self.hparams["return_weight"] * expectile, actions, expectile), strict=True))
+
+    def _returns(self, batch: TourBatch) -> tuple[Tensor, Relaxation | None]:
+        """(B,) with the relaxation, if they needed one."""
+        lengths = lengths_of(batch.points, batch.tours)
+        if self.hparams["returns"] == "length":
+            return -lengths, None
+        relaxation = relaxed(batch.points, self.hparams["bound_edges"])
+        return bound_returns(lengths, relaxation.bound), relaxation
 
     def _measure(self, batch: TourBatch) -> Tensor:
         """Record the model's tours and the data's, and return the lengths (B,) of the model's."""
@@ -204,6 +238,7 @@ class DecisionTransformer(LightningModule):
         # Picking out the known optima waits for the device, so the clock covers the whole decoding.
         measured = tour_quantities("model", lengths, batch.optima)
         measured["seconds"] = torch.full_like(lengths, (time.perf_counter() - began) / len(lengths))
+        measured["gain"] = -gaps_percent(lengths, data_lengths)
         self.moments.update(measured | {"optimal_length": batch.optima[batch.optima > 0]})
         return lengths
 
@@ -211,7 +246,7 @@ class DecisionTransformer(LightningModule):
         summaries = self.moments.collect()
         self._figures = result_figures(summaries, self._offset())
         names = {name: name for name in LOSSES} | {"gap_percent": "model_gap", "heuristic_gap_percent": "heuristic_gap"}
-        for name, quantity in names.items():
+        for name, quantity in (names | {"gain_percent": "gain"}).items():
             if summaries[quantity].instances:
                 # Every device holds the same figure by now, so syncing only quiets Lightning's warning.
                 self.log(f"{stage}/{name}", summaries[quantity].mean, prog_bar=name == "gap_percent", sync_dist=True)

@@ -5,13 +5,10 @@ B is the batch, N the nodes, T the steps and D the width. Step t has three token
 but of the returns only the first.
 """
 
-from collections.abc import Sequence
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 
-from dtsp.blocks import Block, Cache
+from dtsp.blocks import Cache, full_precision, stack
 
 
 class PointerTransformer(nn.Module):
@@ -23,11 +20,11 @@ class PointerTransformer(nn.Module):
     def __init__(self, nodes: int, width: int, heads: int, encoder_layers: int, decoder_layers: int) -> None:
         super().__init__()
         self.embed_point = nn.Linear(2, width)
-        self.encoder = _stack(encoder_layers, width, heads, hidden=width)
+        self.encoder = stack(encoder_layers, width, heads, hidden=width)
         self.embed_step = nn.Embedding(nodes - 1, width)
         self.embed_return = nn.Linear(1, width)
         self.token_norm = nn.LayerNorm(width)
-        self.decoder = _stack(decoder_layers, width, heads, hidden=3 * width)
+        self.decoder = stack(decoder_layers, width, heads, hidden=3 * width)
         self.return_head = nn.Linear(width, 1)
         # Returns enter and leave through linear maps, so their origin and unit only change where learning starts.
         self.register_buffer("return_origin", torch.tensor(0.0))
@@ -54,13 +51,13 @@ class PointerTransformer(nn.Module):
             tokens = block(tokens[:, read], block.memory(tokens[:, count - 1 :]), visible[read])
         return self.point(tokens[:, :count].flip(1), nodes), self.predict_returns(tokens[:, count:])
 
-    def begin(self, points: Tensor) -> "CachedRollout":
-        """Start tours through `points` (B, N, 2)."""
-        return CachedRollout(self, points)
+    def begin(self, points: Tensor, tours: int = 1) -> "CachedRollout":
+        """Start that many tours through each of `points` (B, N, 2)."""
+        return CachedRollout(self, points, tours)
 
     def encode(self, points: Tensor) -> Tensor:
         """Embeddings (B, N, D) of `points` (B, N, 2)."""
-        with _full_precision(points):
+        with full_precision(points):
             nodes = self.embed_point(points)
         for block in self.encoder:
             nodes = block(nodes, block.memory(nodes))
@@ -73,26 +70,26 @@ class PointerTransformer(nn.Module):
 
     def return_tokens(self, returns: Tensor) -> Tensor:
         """(B, T, D) from `returns` (B, T)."""
-        with _full_precision(returns):
+        with full_precision(returns):
             return self.embed_return(((returns.float() - self.return_origin) / self.return_unit)[..., None])
 
     def predict_returns(self, observations: Tensor) -> Tensor:
         """(B, T) from the decoder's output (B, T, D) at observation tokens."""
-        with _full_precision(observations):
+        with full_precision(observations):
             return self.return_head(observations.float())[..., 0] * self.return_unit + self.return_origin
 
     def point(self, queries: Tensor, nodes: Tensor) -> Tensor:
         """Equation 2: logits (B, T, N) from the decoder's output (B, T, D) at return tokens, and `nodes` (B, N, D)."""
-        with _full_precision(queries):
+        with full_precision(queries):
             return queries.float() @ nodes.float().transpose(1, 2) / nodes.shape[2] ** 0.5
 
 
 class CachedRollout:
     """A `dtsp.decoding.Rollout` that encodes once and passes each token through the decoder once."""
 
-    def __init__(self, network: PointerTransformer, points: Tensor) -> None:
+    def __init__(self, network: PointerTransformer, points: Tensor, tours: int) -> None:
         self.network, self.step = network, -1
-        self.nodes = network.encode(points)
+        self.nodes = network.encode(points).repeat_interleave(tours, 0)
         self.steps = network.step_embeddings(points.shape[1])
         self.caches = [Cache(2 * len(self.steps)) for _ in network.decoder]
 
@@ -120,12 +117,3 @@ class CachedRollout:
                 visible = tokens.new_ones(2, cache.size, dtype=torch.bool).tril(cache.size - 2)
             tokens = block(tokens, cache.memory(), visible)
         return tokens
-
-
-def _stack(layers: int, width: int, heads: int, hidden: int) -> Sequence[Block]:
-    return cast(Sequence[Block], nn.ModuleList(Block(width, heads, hidden) for _ in range(layers)))
-
-
-def _full_precision(tensor: Tensor) -> torch.autocast:
-    """bf16 keeps under three digits: too few to tell near nodes, or a good tour's length from a poor one's."""
-    return torch.autocast(tensor.device.type, enabled=False)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from datamodules.tsp.module import MAX_TRAINING_NODES
+from datamodules.tsp.sources import MAX_TRAINING_NODES
 from dtsp.figures import TARGETS
 from solvers.errors import require
 
@@ -19,6 +19,10 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     for name in ("width", "heads", "encoder_layers", "decoder_layers"):
         check(name, settings[name] >= 1, "at least 1")
     check("width", settings["width"] % settings["heads"] == 0, f"a multiple of model.heads, {settings['heads']}")
+    check("network", settings["network"] in ("published", "geometric"), "published or geometric")
+    check("returns", settings["returns"] in ("length", "bound"), "length or bound")
+    seeing = settings["network"] == "geometric" and settings["distance_terms"]
+    check("bound_edges", seeing or not settings["bound_edges"], "false, unless the geometric network sees distances")
     check("alpha", 0 < settings["alpha"] < 1, "above 0 and below 1")
     check("learning_rate", 0 < settings["learning_rate"] < math.inf, "above 0")
     for name in ("return_weight", "weight_decay", "warmup_steps"):

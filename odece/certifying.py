@@ -81,7 +81,7 @@ def _from_table(module: DecisionModule, path: str | Path) -> Batch:
 
 
 def _repeats_training(marks: Tensor, seen: Tensor) -> bool:
-    """Fresh rows of discrete data repeat old ones by chance: about as often as those did each other, and in no order."""
+    """Fresh discrete rows repeat old ones by chance: about as often as those did each other, and in no order."""
     repeats, rest = 1 - len(seen.unique()) / len(seen), iter(marks.tolist())
     in_order = len(marks) < 5 * len(seen) and all(mark in rest for mark in seen[: len(seen) // 2].tolist())
     return in_order or int(torch.isin(marks, seen).sum()) > 3 * repeats * len(marks) + 2

@@ -14,6 +14,13 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
 SHORTER = {
     "configs/tsp/cpu.yaml": ["--trainer.max_steps=2", "--trainer.val_check_interval=2", "--data.test_instances=5"],
+    "configs/tsp20_fast.yaml": [
+        "--trainer.max_steps=2",
+        "--trainer.val_check_interval=2",
+        "--data.train_instances=200",
+        "--data.val_instances=20",
+        "--data.test_instances=20",
+    ],
     "fund.yaml": ["--trainer.max_epochs=1"],
 }
 

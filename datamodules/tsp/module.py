@@ -1,46 +1,57 @@
 """The DataModule of tours."""
 
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeVar
+
 import numpy as np
 from lightning import LightningDataModule
 
 from datamodules.batching import Batches
+from datamodules.tsp.layouts import LAYOUTS, Layout
 from datamodules.tsp.optima import optimal_lengths
-from datamodules.tsp.sources import file_shards, relabelled_shards, uniform_shards
-from datamodules.tsp.split import Split
+from datamodules.tsp.sources import MAX_TRAINING_NODES, file_shards, random_shards, relabelled_shards
+from datamodules.tsp.split import Split, TourBatch, batches_of
 from solvers.errors import InputError, require
 from solvers.tsp import tour_lengths
 from solvers.tsp.exact import MAX_EXACT_NODES
 from solvers.tsp.heuristics import HEURISTICS, Heuristic
 
-MAX_TRAINING_NODES = 1_000
+T = TypeVar("T")
 
 
 class TSPDataModule(LightningDataModule):
-    """Uniform instances with a heuristic's tours, or a user's own tours.
+    """Random instances with a heuristic's tours, or a user's own tours. A list of settings gives an even mixture.
 
     Args:
-        nodes: The size of every instance.
-        heuristic: What makes the tours: nearest neighbour, nearest or farthest insertion, or simulated annealing.
+        nodes: The size of the instances. For a file, null takes whatever sizes it has.
+        heuristic: What makes the tours: nearest neighbour, nearest or farthest insertion, simulated annealing or
+            iterated local search.
+        layout: How the nodes lie: uniform, clustered or on a grid.
         file: Tours to learn from instead, in the line format. A seeded tenth, at most, validates and another tests.
         test_file: Instances to test on instead, in the line format. Its tours count as optimal.
+        more_tours: Files in the line format that join the training tours, such as a model's own best.
         train_instances: How many instances train; of a file, at most.
         val_instances: How many validate.
         test_instances: How many test.
         val_optima: How many validation instances are solved exactly. Gaps are means over these.
         test_optima: How many test instances are.
-        batch_size: Instances in a training step, on each device.
+        batch_size: Instances in a training step, on each device. All have one size.
         eval_batch_size: Instances in a validation or test step.
-        seed: Seeds the instances, annealing, the split of a file and the order of batches.
+        seed: Seeds the instances, the random heuristics, the split of a file and the order of batches.
         cache: The folder of shards and optima. By default `$SUREFOOT_CACHE`, or else the user's cache folder.
         threads: Threads that make tours and optima. By default, one for each core.
     """
 
     def __init__(
         self,
-        nodes: int = 20,
-        heuristic: Heuristic = "fi",
+        nodes: int | list[int] | None = 20,
+        heuristic: Heuristic | list[Heuristic] = "fi",
+        layout: Layout | list[Layout] = "uniform",
         file: str | None = None,
         test_file: str | None = None,
+        more_tours: Sequence[str] = (),
         train_instances: int = 1_000_000,
         val_instances: int = 10_000,
         test_instances: int = 10_000,
@@ -53,23 +64,25 @@ class TSPDataModule(LightningDataModule):
         threads: int | None = None,
     ) -> None:
         super().__init__()
-        self.sizes = {"train": train_instances, "val": val_instances, "test": test_instances}
+        self.counts = {"train": train_instances, "val": val_instances, "test": test_instances}
         self.optima = {"train": 0, "val": val_optima, "test": test_optima}
-        require(2 <= nodes <= MAX_TRAINING_NODES, "data.nodes", nodes, f"from 2 to {MAX_TRAINING_NODES}")
-        require(heuristic in HEURISTICS, "data.heuristic", heuristic, f"one of {', '.join(HEURISTICS)}")
-        for name, size in self.sizes.items():
-            require(size >= 1, f"data.{name}_instances", size, "at least 1")
-        for name, solved in self.optima.items():
-            require(solved >= 0, f"data.{name}_optima", solved, "at least 0")
-            require(solved == 0 or nodes <= MAX_EXACT_NODES, f"data.{name}_optima", solved, f"0 for {nodes} nodes")
+        self.sizes = sorted(set(_several(nodes))) if nodes is not None else []
+        self.heuristics: list[Heuristic] = _several(heuristic)
+        self.layouts: list[Layout] = _several(layout)
+        fitting = all(2 <= size <= MAX_TRAINING_NODES for size in self.sizes) and bool(self.sizes or file)
+        require(fitting, "data.nodes", nodes, f"from 2 to {MAX_TRAINING_NODES}")
+        for name, given, known in (("heuristic", self.heuristics, HEURISTICS), ("layout", self.layouts, LAYOUTS)):
+            require(set() < set(given) <= set(known), f"data.{name}", given, f"among {', '.join(known)}")
+        for name, count in self.counts.items():
+            require(count >= 1, f"data.{name}_instances", count, "at least 1")
+            require(self.optima[name] >= 0, f"data.{name}_optima", self.optima[name], "at least 0")
         require(batch_size >= 1, "data.batch_size", batch_size, "at least 1")
         require(eval_batch_size >= 1, "data.eval_batch_size", eval_batch_size, "at least 1")
         require(seed >= 0, "data.seed", seed, "at least 0")
-        self.nodes, self.heuristic, self.file, self.test_file = nodes, heuristic, file, test_file
+        self.file, self.test_file, self.more_tours = file, test_file, more_tours
         self.batch_size, self.eval_batch_size = batch_size, eval_batch_size
         self.seed, self.cache, self.threads = seed, cache, threads
-        self._splits: dict[str, Split] = {}
-        self._whole_file: Split | None = None
+        self._splits: dict[str, list[Split]] = {}
 
     def prepare_data(self) -> None:
         # Lightning lets the other devices wait for this hook without a time limit.
@@ -79,57 +92,84 @@ class TSPDataModule(LightningDataModule):
     def setup(self, stage: str) -> None:
         if stage == "fit" and self.test_file is not None:
             # A fault in it should show before the training, not after.
-            file_shards(self.test_file, self.nodes, self.cache)
+            self._read(self.test_file)
         for name in ("train", "val") if stage == "fit" else ("val",) if stage == "validate" else ("test",):
-            self.split(name)
+            self.splits(name)
 
-    def split(self, name: str) -> Split:
-        """The split `train`, `val` or `test`, made or mapped on first use."""
+    def splits(self, name: str) -> list[Split]:
+        """The split `train`, `val` or `test`, in a part for each size. It is made or mapped on first use."""
         if name not in self._splits:
             self._splits[name] = self._build(name)
         return self._splits[name]
 
+    def sample(self, name: str, count: int) -> list[TourBatch]:
+        """About `count` of a split's first instances, in batches."""
+        splits = self.splits(name)
+        shares = zip(splits, _shares(count, splits), strict=True)
+        step = self.eval_batch_size
+        return [split.fetch(np.arange(at, min(at + step, end))) for split, end in shares for at in range(0, end, step)]
+
     def train_dataloader(self) -> Batches:
-        return self._batches("train")
+        return batches_of(self.splits("train"), self.batch_size, True, self.seed, self.trainer)
 
     def val_dataloader(self) -> Batches:
-        return self._batches("val")
+        return batches_of(self.splits("val"), self.eval_batch_size, False, self.seed, self.trainer)
 
     def test_dataloader(self) -> Batches:
-        return self._batches("test")
+        return batches_of(self.splits("test"), self.eval_batch_size, False, self.seed, self.trainer)
 
     def predict_dataloader(self) -> Batches:
-        return self._batches("test")
+        return self.test_dataloader()
 
-    def _batches(self, name: str) -> Batches:
-        split, training = self.split(name), name == "train"
-        size = self.batch_size if training else self.eval_batch_size
-        return Batches(len(split), size, split.fetch, shuffle=training, seed=self.seed, trainer=self.trainer)
-
-    def _build(self, name: str) -> Split:
+    def _build(self, name: str) -> list[Split]:
         if name == "test" and self.test_file is not None:
-            return self._reference_split(self.test_file)
-        if self.file is not None:
-            split = self._part_of_file(self.file, name)
-        else:
-            size = self.sizes[name]
-            split = Split.whole(
-                uniform_shards(name, size, self.nodes, self.heuristic, self.seed, self.cache, self.threads)
+            return [self._reference(shards) for shards in self._read(self.test_file).values()]
+        splits = [self._random(name, size) for size in self.sizes] if self.file is None else self._from_file[name]
+        for path in self.more_tours if name == "train" else ():
+            splits = splits + [Split.whole(shards) for shards in file_shards(path, [], self.cache).values()]
+        for split, count in zip(splits, _shares(self.optima[name], splits), strict=True):
+            if split.nodes <= MAX_EXACT_NODES:
+                split.optima = optimal_lengths(split.head(count).points.numpy(), self.cache, self.threads)
+        return splits
+
+    def _random(self, name: str, size: int) -> Split:
+        kinds = list(itertools.product(self.heuristics, self.layouts))
+        rows = -(-self.counts[name] // (len(kinds) * len(self.sizes)))
+        made = [random_shards(name, rows, size, *kind, self.seed, self.cache, self.threads) for kind in kinds]
+        # The kinds take turns, so that the first few instances stand for all.
+        return Split(list(itertools.chain(*made)), np.arange(len(kinds) * rows).reshape(-1, rows).T.ravel())
+
+    @cached_property
+    def _from_file(self) -> dict[str, list[Split]]:
+        assert self.file is not None
+        wholes = [Split.whole(shards) for shards in self._read(self.file).values()]
+        ends = np.cumsum([len(whole) for whole in wholes])
+        if ends[-1] < 3:
+            raise InputError(f"{self.file}: {ends[-1]} instances are too few to train, validate and test on.")
+        val, test = (min(self.counts[part], max(ends[-1] // 10, 1)) for part in ("val", "test"))
+        order, splits = np.random.default_rng(self.seed).permutation(ends[-1]), {}
+        for name, chosen in zip(("val", "test", "train"), np.split(order, [val, val + test]), strict=True):
+            places = (chosen[: self.counts[name]] - (end - len(whole)) for whole, end in zip(wholes, ends, strict=True))
+            parts = (
+                Split(whole.shards, at[(at >= 0) & (at < len(whole))]) for whole, at in zip(wholes, places, strict=True)
             )
-        split.optima = optimal_lengths(split.head(self.optima[name]).points.numpy(), self.cache, self.threads)
-        return split
+            splits[name] = [part for part in parts if len(part)]
+        return splits
 
-    def _part_of_file(self, path: str, name: str) -> Split:
-        whole = self._whole_file = self._whole_file or Split.whole(file_shards(path, self.nodes, self.cache))
-        if len(whole) < 3:
-            raise InputError(f"{path}: {len(whole)} instances are too few to train, validate and test on.")
-        val, test = (min(self.sizes[part], max(len(whole) // 10, 1)) for part in ("val", "test"))
-        order = np.random.default_rng(self.seed).permutation(len(whole))
-        parts = dict(zip(("val", "test", "train"), np.split(order, [val, val + test]), strict=True))
-        return Split(whole.shards, parts[name][: self.sizes[name]])
-
-    def _reference_split(self, path: str) -> Split:
-        shards = file_shards(path, self.nodes, self.cache)
+    def _reference(self, shards: list[np.ndarray]) -> Split:
         optima = np.concatenate([tour_lengths(shard["points"], shard["tour"]) for shard in shards])
-        labelled = relabelled_shards(shards, self.heuristic, self.seed, self.cache, self.threads)
-        return Split(labelled, np.arange(min(len(optima), self.sizes["test"])), optima)
+        labelled = relabelled_shards(shards, self.heuristics[0], self.seed, self.cache, self.threads)
+        return Split(labelled, np.arange(min(len(optima), self.counts["test"])), optima)
+
+    def _read(self, path: str) -> dict[int, list[np.ndarray]]:
+        return file_shards(path, self.sizes, self.cache)
+
+
+def _several(value: T | list[T]) -> list[T]:
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def _shares(count: int, splits: Sequence[Split]) -> list[int]:
+    """`count` instances, shared among the parts by their lengths."""
+    total = sum(map(len, splits))
+    return [-(-min(count, total) * len(split) // total) for split in splits]

@@ -1,20 +1,22 @@
-"""Where shards come from: uniform instances with a heuristic's tours, or a user's file in the line format."""
+"""Where shards come from: random instances with a heuristic's tours, or a user's file in the line format."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from tqdm import tqdm
 
 from datamodules.cache import fingerprint
 from datamodules.readers.lines import instance_lines, parse_line
+from datamodules.tsp.layouts import LAYOUTS, Layout, draw_points
 from datamodules.tsp.shards import SHARD_ROWS, has_tour, open_shard, records_of, shard_folder
 from solvers.errors import InputError
 from solvers.threads import thread_count
 from solvers.tsp.distances import into_unit_square
 from solvers.tsp.heuristics import Heuristic, from_first_node, heuristic_tours
 
+MAX_TRAINING_NODES = 1_000
 SPLITS = ("train", "val", "test")
 
 
@@ -23,18 +25,26 @@ def progress(description: str, total: int | None) -> tqdm:
     return tqdm(desc=description, total=total, unit=" instances", delay=2, mininterval=1, smoothing=0.05)
 
 
-def uniform_shards(
-    split: str, rows: int, nodes: int, heuristic: Heuristic, seed: int, cache: str | None, threads: int | None
+def random_shards(
+    split: str,
+    rows: int,
+    nodes: int,
+    heuristic: Heuristic,
+    layout: Layout,
+    seed: int,
+    cache: str | None,
+    threads: int | None,
 ) -> list[np.ndarray]:
-    """Instances in the unit square. They depend on the split, the size and the seed, so heuristics share them."""
-    folder = shard_folder(f"{nodes}-{heuristic}-seed{seed}-{split}", cache)
+    """Instances in the unit square. They do not depend on the heuristic, so heuristics share them."""
+    kind = (LAYOUTS.index(layout),) if layout != "uniform" else ()
+    folder = shard_folder(f"{nodes}-{heuristic}-seed{seed}-{split}" + f"-{layout}" * len(kind), cache)
     shards = []
     with progress(f"{heuristic.upper()} tours ({split})", rows) as bar:
         for number, start in enumerate(range(0, rows, SHARD_ROWS)):
             size = min(SHARD_ROWS, rows - start)
-            entropy = np.random.SeedSequence(seed, spawn_key=(nodes, SPLITS.index(split), number))
+            entropy = np.random.SeedSequence(seed, spawn_key=(nodes, SPLITS.index(split), number, *kind))
             label = partial(_label, heuristic, int(entropy.spawn(1)[0].generate_state(1, np.uint64)[0]), threads, bar)
-            shards.append(open_shard(folder, number, size, partial(_uniform, entropy, size, nodes), label))
+            shards.append(open_shard(folder, number, size, partial(_random, layout, entropy, size, nodes), label))
             bar.update(start + size - bar.n)
     return shards
 
@@ -57,21 +67,41 @@ def relabelled_shards(
         ]
 
 
-def file_shards(path: str, nodes: int, cache: str | None) -> list[np.ndarray]:
-    """A file's instances, each moved into the unit square, and its tours. The cache follows the file's content."""
-    shards: list[np.ndarray] = []
-    lines = instance_lines(path)
+def file_shards(path: str, sizes: Sequence[int], cache: str | None) -> dict[int, list[np.ndarray]]:
+    """A file's tours by size, each instance moved into the unit square. With no `sizes`, any are taken.
+
+    The cache follows the file's content.
+    """
+    shards: dict[int, list[np.ndarray]] = {}
+    waiting: dict[int, list[tuple[str, str]]] = {}
+
+    def store(nodes: int) -> None:
+        chunk = waiting.pop(nodes)
+        digest = hashlib.sha256("\n".join(text for _, text in chunk).encode()).hexdigest()[:24]
+        folder = shard_folder(f"{nodes}-file-{digest}", cache)
+        shard = open_shard(folder, 0, len(chunk), partial(_parsed, chunk))
+        # A mapped shard holds a file open, and a file may have hundreds of sizes.
+        shards.setdefault(nodes, []).append(shard if len(chunk) == SHARD_ROWS else shard.copy())
+        bar.update(len(chunk))
+
     with progress(f"Reading {path}", None) as bar:
-        while chunk := list(islice(lines, SHARD_ROWS)):
-            digest = hashlib.sha256("\n".join(text for _, text in chunk).encode()).hexdigest()[:24]
-            folder = shard_folder(f"{nodes}-file-{digest}", cache)
-            shards.append(open_shard(folder, 0, len(chunk), partial(_parsed, chunk, nodes)))
-            bar.update(len(chunk))
-    return shards
+        for where, text in instance_lines(path):
+            nodes = len(text.lower().partition("output")[0].split()) // 2
+            if not (nodes in sizes if sizes else 2 <= nodes <= MAX_TRAINING_NODES):
+                parse_line(text, where)
+                allowed = f"data.nodes is {', '.join(map(str, sizes))}. Set it, or let it be null for any size"
+                limits = f"training takes from 2 to {MAX_TRAINING_NODES}"
+                raise InputError(f"{where}: {nodes} nodes, but {allowed if sizes else limits}.")
+            waiting.setdefault(nodes, []).append((where, text))
+            if len(waiting[nodes]) == SHARD_ROWS:
+                store(nodes)
+        for nodes in list(waiting):
+            store(nodes)
+    return dict(sorted(shards.items()))
 
 
-def _uniform(entropy: np.random.SeedSequence, rows: int, nodes: int) -> np.ndarray:
-    return records_of(np.random.default_rng(entropy).random((rows, nodes, 2), dtype=np.float32))
+def _random(layout: Layout, entropy: np.random.SeedSequence, rows: int, nodes: int) -> np.ndarray:
+    return records_of(draw_points(layout, rows, nodes, np.random.default_rng(entropy)))
 
 
 def _label(heuristic: Heuristic, seed: int, threads: int | None, bar: tqdm, records: np.ndarray) -> None:
@@ -84,15 +114,10 @@ def _label(heuristic: Heuristic, seed: int, threads: int | None, bar: tqdm, reco
         bar.update(len(block))
 
 
-def _parsed(lines: list[tuple[str, str]], nodes: int) -> np.ndarray:
+def _parsed(lines: list[tuple[str, str]]) -> np.ndarray:
     instances, tours = [], []
     for where, text in lines:
         points, tour = parse_line(text, where)
-        if len(points) != nodes:
-            raise InputError(
-                f"{where}: {len(points)} nodes, but data.nodes is {nodes}. "
-                "All lines must have one size, and --data.nodes must give it."
-            )
         if tour is None:
             raise InputError(f"{where}: there is no tour. End the line with `output` and the nodes in order, from 1.")
         instances.append(points)

@@ -1,11 +1,16 @@
 """A split of the data: some rows of some shards, served as batches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from lightning import Trainer
 from torch import Tensor
+
+from datamodules.batching import Batches
 
 
 class TourBatch(NamedTuple):
@@ -24,7 +29,7 @@ class TourBatch(NamedTuple):
 
 @dataclass
 class Split:
-    """The `rows` of `shards`, counted through all of them. The first few have `optima`."""
+    """The `rows` of `shards` of one size, counted through all of them. The first few have `optima`."""
 
     shards: list[np.ndarray]
     rows: np.ndarray
@@ -37,9 +42,15 @@ class Split:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def nodes(self) -> int:
+        return self.shards[0]["tour"].shape[1]
+
     def fetch(self, indices: np.ndarray) -> TourBatch:
         """The instances at `indices` (B,) of this split. Only their pages of the shards are read."""
-        numbers, places = np.divmod(self.rows[indices], len(self.shards[0]))
+        starts = np.cumsum([0, *map(len, self.shards)])
+        numbers = starts.searchsorted(self.rows[indices], "right") - 1
+        places = self.rows[indices] - starts[numbers]
         records = np.empty(len(indices), dtype=self.shards[0].dtype)
         for number in np.unique(numbers):
             records[numbers == number] = self.shards[number][places[numbers == number]]
@@ -50,3 +61,21 @@ class Split:
     def head(self, count: int) -> TourBatch:
         """The first `count` instances, or all if there are fewer."""
         return self.fetch(np.arange(min(count, len(self))))
+
+
+def batches_of(splits: Sequence[Split], size: int, shuffle: bool, seed: int, trainer: Trainer | None) -> Batches:
+    """Each batch comes from one split. With several, it is whole batches that are shuffled and shared among ranks."""
+    if len(splits) == 1:
+        return Batches(len(splits[0]), size, splits[0].fetch, shuffle=shuffle, seed=seed, trainer=trainer)
+    slots = [(number, start) for number, split in enumerate(splits) for start in range(0, len(split), size)]
+
+    @lru_cache(1)
+    def orders(epoch: int) -> list[np.ndarray]:
+        arrange = np.random.default_rng([seed, epoch, 1]).permutation if shuffle else np.arange
+        return [arrange(len(split)) for split in splits]
+
+    def fetch(chosen: np.ndarray) -> TourBatch:
+        number, start = slots[chosen[0]]
+        return splits[number].fetch(orders(trainer.current_epoch if trainer else 0)[number][start : start + size])
+
+    return Batches(len(slots), 1, fetch, shuffle=shuffle, seed=seed, trainer=trainer)

@@ -106,7 +106,7 @@ class CustomProblem(Problem):
     def to_data(self) -> dict[str, Any]:
         """With the class's values at fixed points, which show whether it has changed."""
         x, known, unknown = self._probe()
-        values = [self.f(x, known), self.g(x, known, unknown), self._known_rows(x, known), *self.domain]
+        values: list[Any] = [self.f(x, known), self.g(x, known, unknown), self._known_rows(x, known), *self.domain]
         return {
             "class": path_of(type(self)),
             "values": [f"{value:.8g}" for part in values for value in part.ravel().tolist()],

@@ -68,7 +68,7 @@ def _relax(points: np.ndarray, steps: int, bounds: np.ndarray, shares: np.ndarra
 
 @kernel
 def _ascend(distances: np.ndarray, upper: float, steps: int, shares: np.ndarray) -> tuple[float, np.ndarray]:
-    """The highest bound of `steps` subgradient steps, and its prices (N,). Fills `shares` (N, N), unless it is empty."""
+    """The highest bound of `steps` subgradient steps, and its prices (N,). Fills `shares` (N, N), if not empty."""
     count = len(distances)
     prices, best_prices, best, weights = np.zeros(count), np.zeros(count), -np.inf, 0.0
     for step in range(steps):

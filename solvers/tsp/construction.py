@@ -9,7 +9,7 @@ from solvers.compiled import inline, kernel
 def construct(distances: np.ndarray, neighbour: bool, farthest: bool, start: int) -> np.ndarray:
     """A tour (N,) by nearest neighbour, or else by farthest or nearest insertion.
 
-    A `start` of 0 is the paper's: node 0, or for farthest insertion an end of the longest edge. Others count on from it.
+    A `start` of 0 is the paper's: node 0, or for farthest insertion an end of the longest edge. Others count from it.
     """
     return nearest_neighbour(distances, start) if neighbour else insertion(distances, farthest, start)
 

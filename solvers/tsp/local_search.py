@@ -18,7 +18,7 @@ TOUR, PLACE, STACK, STACKED = range(4)
 
 
 def improve(distances: np.ndarray, tours: np.ndarray, kicks: int = 0, seed: int = 0) -> np.ndarray:
-    """Local optima (K, N) from `tours` (K, N). A kick swaps two neighbouring stretches, and stays if its repair gains."""
+    """Local optima (K, N) from `tours` (K, N). A kick swaps two adjacent stretches, and stays if the repair gains."""
     count, improved = len(distances), np.array(tours, np.int64, order="C")
     if count > 3:
         _improve(distances, _neighbours(distances, min(NEIGHBOURS, count - 1)), improved, kicks, np.uint64(seed))

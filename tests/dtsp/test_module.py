@@ -90,7 +90,7 @@ def test_settings_from_numpy_and_omegaconf_load_weights_only(tmp_path):
 def test_it_learns_and_its_figures_are_those_of_its_tours(learned):
     model, trainer = learned
     trainer.test(model, trainer.datamodule, verbose=False)
-    figures, batch = json.loads(json.dumps(model.figures())), trainer.datamodule.split("test").head(21)
+    figures, batch = json.loads(json.dumps(model.figures())), trainer.datamodule.splits("test")[0].head(21)
 
     def measured(tours):
         lengths = tour_lengths(batch.points.numpy(), tours.numpy())
@@ -113,7 +113,7 @@ def test_the_offset_is_the_best_on_validation_data(learned, monkeypatch):
     model, trainer = learned
     monkeypatch.setitem(model.hparams, "offsets", [-20.0, 0.3, 20.0])
     model.finish(trainer)
-    points, tours, _ = trainer.datamodule.split("val").head(20)
+    points, tours, _ = trainer.datamodule.splits("val")[0].head(20)
     reference = tour_lengths(points.numpy(), tours.numpy())
     scores = {
         offset: (tour_lengths(points.numpy(), model(points, "offset", offset).numpy()) / reference).mean()

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from dtsp.decoding import greedy_tours
+from dtsp.decoding import decode
 from dtsp.losses import action_loss, expectile_loss
 from dtsp.network import PointerTransformer
 
@@ -77,7 +77,7 @@ def test_bf16_leaves_returns_and_logits_in_float32():
     with torch.autocast("cpu", torch.bfloat16):
         torch.testing.assert_close(network(points, tours[:, :-1], returns), exact, atol=0.1, rtol=0)
         assert not torch.equal(network.return_tokens(returns), network.return_tokens(returns + 1e-4))
-        assert greedy_tours(network, points).sort(1).values.tolist() == [list(range(7))] * 3
+        assert decode(network, points).sort(1).values.tolist() == [list(range(7))] * 3
 
 
 class Recorder:
@@ -86,7 +86,7 @@ class Recorder:
     def __init__(self, logit=0.0):
         self.logit, self.fed = logit, []
 
-    def begin(self, points):
+    def begin(self, points, tours):
         return self
 
     def observe(self, current):
@@ -108,13 +108,13 @@ class Recorder:
 )
 def test_decoding_feeds_the_chosen_return(options, fed):
     recorder = Recorder()
-    greedy_tours(recorder, torch.rand(1, 4, 2), **options)
+    decode(recorder, torch.rand(1, 4, 2), **options)
     assert recorder.fed == fed
 
 
 @pytest.mark.parametrize("logit", [torch.nan, -torch.inf])
 def test_a_diverged_model_still_gives_a_tour(logit):
-    assert greedy_tours(Recorder(logit), torch.rand(1, 4, 2)).tolist() == [[0, 1, 2, 3]]
+    assert decode(Recorder(logit), torch.rand(1, 4, 2)).tolist() == [[0, 1, 2, 3]]
 
 
 def test_cross_entropy_spreads_over_unvisited_nodes_only():

@@ -11,7 +11,7 @@ from datamodules.readers.lines import parse_line
 from surefoot.cli import main
 
 CHECKPOINT = Path(__file__).parents[1] / "fixtures" / "v1" / "tsp.ckpt"
-METHODS = ["nn", "ni", "fi", "sa", "exact", "model"]
+METHODS = ["nn", "ni", "fi", "sa", "ils", "exact", "model", "shipped"]
 BOX = "NAME: box\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n10 0 0\n20 3 4\n30 3 0\n40 0 4\n"
 TABLE = "DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n5 3 4 4 3 5\n"
 FIXED = BOX + "FIXED_EDGES_SECTION\n10 20\n-1\n"
@@ -26,6 +26,7 @@ def command(tmp_path, monkeypatch):
     def words(text, method, *options, name="in.txt", output="out.json"):
         Path(name).write_text(text, encoding="utf-8")
         model = ["--ckpt_path", str(CHECKPOINT)] if method == "model" else []
+        method = "model" if method == "shipped" else method
         return ["route", "--input", name, "--output", output, "--method", method, *model, *options]
 
     return words
@@ -49,7 +50,7 @@ def test_repeated_corners_cost_nothing(command, method):
     assert routed(command("0 0 3 4 3 0 0 4 " * 2, method))[0]["length"] == 14
 
 
-@pytest.mark.parametrize("method", METHODS[:-1])
+@pytest.mark.parametrize("method", METHODS[:-2])
 @pytest.mark.parametrize(("text", "ids"), [(BOX, [10, 30, 20, 40]), (TABLE, [1, 3, 2, 4])])
 def test_tsplib_in_its_own_ids_and_units(command, capsys, method, text, ids):
     (tour,) = routed(command(text, method))
@@ -74,10 +75,11 @@ def test_names_stay_text_in_the_tour_and_the_plot(command):
     assert "<b>" not in Path("map.svg").read_text(encoding="utf-8")
 
 
-def test_the_model_gives_the_same_tour_in_any_units(command):
+@pytest.mark.parametrize("model", ["model", "shipped"])
+def test_the_model_gives_the_same_tour_in_any_units(command, model):
     points = np.random.default_rng(0).random((8, 2)) * (1, 0.6)
     text = "\n".join(" ".join(map(str, moved.ravel())) for moved in (points * 3, points * 3000 + 5e6))
-    small, large = routed(command(text, "model"))
+    small, large = routed(command(text, model, "--candidates=1", "--polish=false"))
     assert small["tour"] == large["tour"] and large["length"] == pytest.approx(1000 * small["length"])
 
 
@@ -95,9 +97,10 @@ def test_the_exact_method_honours_fixed_edges(command):
     [
         (FIXED, "fi", [], "FIXED_EDGES_SECTION"),
         (FIXED, "model", [], "FIXED_EDGES_SECTION"),
-        (TABLE, "model", [], "the model needs coordinates. Use --method nn"),
+        (TABLE, "model", [], "the model needs coordinates. Use --method ils"),
         (TABLE, "fi", ["--plot", "p.png"], "no coordinates to draw"),
-        (BOX, "fi", ["--method", "model"], "needs --ckpt_path"),
+        (BOX, "fi", ["--candidates", "0"], "candidates must be from 1"),
+        pytest.param("0 0 " * 2001, "model", [], "2001 nodes, and --method model takes up to 2000", id="too-many"),
         (BOX, "fi", ["--ckpt_path", "m.ckpt"], "goes with --method model"),
         (BOX, "model", ["--ckpt_path", "in.txt"], "not a Surefoot checkpoint"),
         (BOX, "fi", ["--output", "out.xlsx"], "'.xlsx'"),
@@ -118,3 +121,22 @@ def test_a_heuristic_never_imports_torch(command):
     script = "import sys; from surefoot.cli import main; main(sys.argv[1:]); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, *command(BOX, "fi", "--plot", "p.png")], check=True)
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("method", ["nn", "fi", "model", "shipped"])
+def test_more_candidates_and_polish_each_help(command, method):
+    text = "\n".join(" ".join(map(str, row)) for row in np.random.default_rng(0).random((8, 120)))
+    one, many, polished = (
+        np.array(
+            [tour["length"] for tour in routed(command(text, method, f"--candidates={count}", f"--polish={polish}"))]
+        )
+        for count, polish in ((1, "false"), (16, "false"), (16, "true"))
+    )
+    assert (polished <= many + 1e-9).all() and (many <= one + 1e-9).all() and polished.sum() < many.sum() < one.sum()
+
+
+def test_by_default_the_shipped_model_comes_near_the_optimum(command, capsys):
+    words = command(" ".join(map(str, 1000 * np.random.default_rng(1).random(100))), "exact")
+    (best,), (found,) = routed(words), routed(words[:5])
+    assert best["length"] <= found["length"] + 1e-9 < 1.01 * best["length"]
+    assert "% above the lower bound, by model" in capsys.readouterr().out

@@ -21,7 +21,7 @@ def data(tmp_path, monkeypatch):
 
 
 def everything(data, name="train"):
-    return data.split(name).head(10**6)
+    return data.splits(name)[0].head(10**6)
 
 
 def write_tours(path, points, tours):
@@ -57,7 +57,7 @@ def test_a_second_run_maps_the_cache_and_solves_nothing(data, monkeypatch):
     monkeypatch.delattr(optima, "optimal_tour")
     again = data()
     assert all(map(torch.equal, first, everything(again, "test")))
-    assert isinstance(again.split("test").shards[0].base, np.memmap)
+    assert isinstance(again.splits("test")[0].shards[0].base, np.memmap)
 
 
 def test_labelling_continues_after_an_interruption(data, tmp_path, monkeypatch):
@@ -72,19 +72,19 @@ def test_labelling_continues_after_an_interruption(data, tmp_path, monkeypatch):
 
     monkeypatch.setattr(sources, "heuristic_tours", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        data(heuristic="sa", train_instances=220).split("train")
+        data(heuristic="sa", train_instances=220).splits("train")[0]
     assert torch.equal(everything(data(heuristic="sa", train_instances=220)).tours, unbroken.tours)
     assert sum(labelled[2:]) == 220 - labelled[0]
 
 
 @pytest.mark.parametrize("damage", [lambda content: content[:200], lambda content: content[:-1] + b"\x07"])
 def test_a_damaged_shard_is_rebuilt(data, tmp_path, damage):
-    data().split("train")
+    data().splits("train")[0]
     (path,) = tmp_path.glob("tsp-v1-*/00001-*.npy")
     content = path.read_bytes()
     path.write_bytes(damage(content))
     with pytest.warns(UserWarning, match="damaged"):
-        data().split("train")
+        data().splits("train")[0]
     assert path.read_bytes() == content
 
 

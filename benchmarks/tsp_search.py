@@ -1,0 +1,109 @@
+"""Gap against time for each way of routing: `python -m benchmarks.tsp_search FOLDER [uniform] [tsplib] [table]`.
+
+The folder holds `tsp_uniform/` and `tsplib/`. The table needs the package `ortools`.
+"""
+
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import print_header, print_row
+from benchmarks.tsp_exact import published_optima
+from benchmarks.tsp_original import solved_instances
+from datamodules.readers.instances import read_instances
+from solvers.tsp import Instance
+from solvers.tsp.bound import relax
+from solvers.tsp.construction import nearest_neighbour
+from surefoot.routing import find_tours
+
+SIZES = (20, 50, 100)
+
+
+def measure(route, instances: list[Instance], optima: np.ndarray) -> tuple[str, str]:
+    """The mean gap in percent, and the milliseconds of CPU for an instance."""
+    route(instances[:1])
+    began = time.process_time()
+    tours = route(instances)
+    seconds = time.process_time() - began
+    lengths = np.array([instance.length(tour) for instance, tour in zip(instances, tours, strict=True)])
+    return f"{100 * (lengths / optima - 1).mean():.3f}", f"{1e3 * seconds / len(instances):.3g}"
+
+
+def uniform_instances(folder: Path, nodes: int, most: int | None = None) -> tuple[list[Instance], np.ndarray]:
+    points, optima = solved_instances(folder / "tsp_uniform" / f"tsp{nodes}.txt", most)
+    return [Instance(str(number), range(nodes), each) for number, each in enumerate(points)], optima
+
+
+def along_the_bound(instances: list[Instance]) -> list[np.ndarray]:
+    """The shipped model's strongest input without the model: take the bound's likeliest edge, or else the cheapest."""
+    found = [relax(instance.points[None], edges=True) for instance in instances]
+    return [nearest_neighbour((each.penalties[0] - each.shares[0]).astype(float), 0) for each in found]
+
+
+def by_ortools(instances: list[Instance], seconds: float | None) -> list[np.ndarray]:
+    """Its default local search, or guided local search for some seconds."""
+    from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+
+    tours = []
+    for instance in instances:
+        routing = pywrapcp.RoutingModel(manager := pywrapcp.RoutingIndexManager(len(instance), 1, 0))
+        costs = (1e6 * instance.distances()).round().astype(int).tolist()
+        routing.SetArcCostEvaluatorOfAllVehicles(routing.RegisterTransitMatrix(costs))
+        settings = pywrapcp.DefaultRoutingSearchParameters()
+        if seconds:
+            settings.local_search_metaheuristic = routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
+            settings.time_limit.FromMilliseconds(int(1000 * seconds))
+        solution, stops = routing.SolveWithParameters(settings), [routing.Start(0)]
+        while len(stops) < len(instance):
+            stops.append(solution.Value(routing.NextVar(stops[-1])))
+        tours.append(np.array([manager.IndexToNode(stop) for stop in stops]))
+    return tours
+
+
+def uniform(folder: Path) -> None:
+    print_header("Gap %, no polish", *(f"N = {nodes}" for nodes in SIZES))
+    rows = {
+        "The bound's edges, no network": (along_the_bound, None),
+        "One greedy tour": (partial(find_tours, candidates=1, polish=False), None),
+        "64 candidates, first 200 instances": (partial(find_tours, candidates=64, polish=False), 200),
+    }
+    for name, (route, most) in rows.items():
+        print_row(name, *(measure(route, *uniform_instances(folder, nodes, most))[0] for nodes in SIZES))
+
+
+def tsplib(folder: Path) -> None:
+    optima = published_optima(folder / "tsplib")
+    files = {name: read_instances(folder / "tsplib" / f"{name}.tsp")[0] for name in optima}
+    small = [name for name, each in files.items() if each.weights is None and len(each) <= 200]
+    print_header("TSPLIB", "Model, gap %", "ms", "ils, gap %", "ms")
+    for title, names in {f"The {len(small)} with coordinates and up to 200 nodes": small, "pr1002": ["pr1002"]}.items():
+        chosen = [files[name] for name in names], np.array([optima[name] for name in names])
+        print_row(title, *measure(find_tours, *chosen), *measure(partial(find_tours, method="ils"), *chosen))
+
+
+def table(folder: Path, count: int = 30) -> None:
+    rows = {
+        f"{method}, {candidates}{', polished' * polish}": partial(
+            find_tours, method=method, candidates=candidates, polish=polish
+        )
+        for method in ("model", "nn", "ni", "fi")
+        for candidates, polish in ((1, False), (64, False), (64, True))
+    }
+    rows |= {
+        "sa, 1": partial(find_tours, method="sa"),
+        "sa, 1, polished": partial(find_tours, method="sa", polish=True),
+    }
+    rows |= {"ils, 1": partial(find_tours, method="ils"), "exact": partial(find_tours, method="exact")}
+    rows |= {"OR-Tools": partial(by_ortools, seconds=None), "OR-Tools, guided": partial(by_ortools, seconds=0.5)}
+    print_header(f"Method and candidates, first {count} of N = 100", "Gap %", "ms")
+    for name, route in rows.items():
+        print_row(name, *measure(route, *uniform_instances(folder, 100, count)))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (uniform, tsplib, table)}
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]))

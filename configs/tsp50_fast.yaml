@@ -1,0 +1,36 @@
+# Our network on one heuristic's tours of 50 nodes, on a CPU's budget.
+seed_everything: 0
+trainer:
+  max_epochs: -1
+  max_steps: 30000
+  val_check_interval: 2000
+  check_val_every_n_epoch: null
+  gradient_clip_val: 1
+model:
+  class_path: dtsp.DecisionTransformer
+  init_args:
+    network: geometric
+    returns: bound
+    augment: true
+    width: 64
+    heads: 4
+    encoder_layers: 3
+    decoder_layers: 2
+    standardise_returns: true
+    learning_rate: 0.004
+    warmup_steps: 100
+    target: offset
+    offsets: [-0.5, 0, 0.5, 1]
+data:
+  class_path: datamodules.tsp.TSPDataModule
+  init_args:
+    nodes: 50
+    heuristic: fi
+    train_instances: 500000
+    val_instances: 500
+    test_instances: 1000
+    val_optima: 0
+    test_optima: 200
+    batch_size: 32
+    eval_batch_size: 100
+    seed: ${seed_everything}

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+import torch
+from lightning import Trainer, seed_everything
+
+from datamodules.tsp import TSPDataModule
+from dtsp import DecisionTransformer
+from dtsp.augmentation import augmented, reflected
+from dtsp.geometric import GeometricTransformer
+from dtsp.metrics import lengths_of
+from dtsp.returns import bound_returns, relaxed
+from dtsp.routing import model_candidates
+from solvers.tsp import heuristic_tours
+from surefoot.keeping import SaveLast
+
+QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
+FAST = {"network": "geometric", "returns": "bound", "augment": True, "width": 16, "heads": 2, "encoder_layers": 1}
+
+
+def example(nodes, bound_edges=True):
+    torch.manual_seed(0)
+    network = GeometricTransformer(16, 2, 2, 2, True, bound_edges)
+    return network, torch.rand(3, nodes, 2), torch.rand(3, nodes).argsort(1), -torch.rand(3, nodes - 1)
+
+
+@pytest.mark.parametrize("bound_edges", [False, True])
+@pytest.mark.parametrize("nodes", [2, 3, 9])
+def test_step_by_step_equals_the_full_pass_so_no_step_sees_the_future(nodes, bound_edges):
+    network, points, tours, returns = example(nodes, bound_edges)
+    logits, predicted = network(points, tours[:, :-1], returns)
+    rollout = network.begin(points)
+    torch.testing.assert_close(rollout.predicted, predicted[:, 0])
+    for step in range(nodes - 1):
+        rollout.observe(tours[:, step].clone())
+        torch.testing.assert_close(rollout.point(returns[:, step]), logits[:, step])
+
+
+def test_moving_and_scaling_change_nothing():
+    network, points, tours, returns = example(9)
+    moved, still = (network(each, tours[:, :-1], returns) for each in (points / 4 + 0.5, points))
+    torch.testing.assert_close(moved, still, atol=1e-3, rtol=1e-3)
+
+
+def test_repeated_points_give_finite_gradients():
+    network, points, tours, returns = example(6)
+    points[0], points[1, :4] = 0.5, 0.5
+    network(points, tours[:, :-1], returns)[0].sum().backward()
+    assert network.slopes.grad.isfinite().all() and network.embed_node.weight.grad.isfinite().all()
+    assert bound_returns(lengths_of(points, tours), relaxed(points, False).bound).isfinite().all()
+
+
+def test_returns_by_hand():
+    returns = bound_returns(torch.tensor([2.0, 2.02, 11.0]), torch.tensor([2.0, 2.0, 10.0]))
+    torch.testing.assert_close(returns, -torch.tensor([1.0, 2.0, 11.0]).log())
+
+
+def test_views_keep_the_tours_length_and_all_occur():
+    torch.manual_seed(0)
+    points, tours = torch.rand(1, 4, 2).expand(2000, 4, 2), torch.arange(4).expand(2000, 4)
+    views, orders = augmented(points, tours)
+    torch.testing.assert_close(lengths_of(views, orders), lengths_of(points, tours), atol=1e-6, rtol=0)
+    assert len(views.unique(dim=0)) == len(orders.unique(dim=0)) == 8
+    assert torch.equal(reflected(points[:1], torch.tensor([0])), points[:1])
+
+
+def test_candidates_are_tours_that_do_not_depend_on_the_batch():
+    torch.manual_seed(0)
+    model, instances = DecisionTransformer(**FAST).eval(), list(np.random.default_rng(0).random((3, 7, 2)))
+    together, alone = (dict(model_candidates(model, each, 40)) for each in (instances, instances[:1]))
+    assert np.array_equal(together[0], alone[0]) and (np.sort(together[2]) == np.arange(7)).all()
+    assert set(together[0][:, 0]) == set(range(7)) and len(np.unique(together[0], axis=0)) > 20
+
+
+def mixture():
+    counts = {"train_instances": 96, "val_instances": 24, "test_instances": 24, "val_optima": 0, "test_optima": 6}
+    return TSPDataModule([6, 9], ["nn", "ils"], ["uniform", "clustered", "grid"], batch_size=16, **counts)
+
+
+def test_a_mixture_serves_each_instance_once_in_batches_of_one_size():
+    batches = list(mixture().train_dataloader())
+    assert sorted(batch.points.shape for batch in batches) == [(16, 6, 2)] * 3 + [(16, 9, 2)] * 3
+    points = torch.cat([batch.points for batch in batches if batch.points.shape[1] == 9])
+    assert points.min() >= 0 and points.max() <= 1
+    # The two heuristics share their instances.
+    assert points.unique(dim=0, return_counts=True)[1].tolist() == [2] * 24
+
+
+def test_a_resumed_run_on_a_mixture_equals_an_unbroken_one(tmp_path):
+    def weights(steps, resumed=None):
+        seed_everything(0, verbose=False)
+        model, saver = DecisionTransformer(**FAST), SaveLast(tmp_path / "last.ckpt")
+        trainer = Trainer(max_steps=steps, callbacks=[saver], num_sanity_val_steps=0, **QUIET)
+        trainer.fit(model, mixture(), ckpt_path=resumed)
+        return model.state_dict()
+
+    unbroken, _ = weights(10), weights(8)
+    torch.testing.assert_close(weights(10, tmp_path / "last.ckpt"), unbroken, rtol=0, atol=0)
+
+
+def test_it_gains_on_logged_tours_of_mixed_sizes_in_any_units(fit, figures, tmp_path):
+    """Every other logged tour is in a random order."""
+    rng, lines = np.random.default_rng(0), []
+    for number in range(1500):
+        points = 5e4 + 800 * rng.random((8 + number % 3, 2))
+        tour = heuristic_tours(points[None], "fi")[0] if number % 2 else rng.permutation(len(points))
+        lines.append(" ".join(map(str, [*points.ravel(), "output", *(tour + 1)])))
+    (tmp_path / "logged.txt").write_text("\n".join(lines))
+    data = [f"--data.file={tmp_path}/logged.txt", "--data.nodes=null", "--data.test_optima=0", "--data.batch_size=32"]
+    budget = ["--trainer.max_steps=150", "--trainer.val_check_interval=150", "--model.width=32"]
+    result = figures(fit("--config=configs/tsp20_fast.yaml", *data, *budget))
+    assert result["instances"] == 150 and result["gap_percent"] is None and result["gain_percent"] > 12
