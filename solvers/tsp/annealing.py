@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from solvers.compiled import inline, kernel
-from solvers.tsp.splitmix import draw, two_below, uniform
+from solvers.tsp.splitmix import draw, two_below
 
 UNIT_SQUARE_MEAN_DISTANCE = 0.5214
-HOPELESS = 20.0
-"""A move that costs this many temperatures passes twice in a billion tries, so no number is drawn for it."""
+_LEEWAY = -np.log((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
+"""Quantiles of the exponential distribution. A move passes if it costs less than a random one times the temperature,
+which is Metropolis's rule to within 1e-5 in probability, and needs no exponential at each step."""
 
 
 def schedule(distances: np.ndarray) -> tuple[float, float, int]:
@@ -39,12 +40,9 @@ def anneal(distances: np.ndarray, hottest: float, coldest: float, steps: int, st
         state, bits = draw(state)
         i, j = two_below(bits, count)
         change = _swap_cost(distances, tour, i, j)
-        if change > HOPELESS * temperature:
+        # The lowest bits have next to no part in i and j.
+        if change >= temperature * _LEEWAY[bits & np.uint64(0xFFFF)]:
             continue
-        if change > 0:
-            state, bits = draw(state)
-            if uniform(bits) > math.exp(-change / temperature):
-                continue
         tour[i], tour[j] = tour[j], tour[i]
         excess += change
         if excess < 0:
@@ -57,11 +55,17 @@ def anneal(distances: np.ndarray, hottest: float, coldest: float, steps: int, st
 @inline
 def _swap_cost(distances: np.ndarray, tour: np.ndarray, i: np.int64, j: np.int64) -> float:
     """How much longer the tour gets if positions i and j trade nodes."""
-    count = len(tour)
-    a, before_a, after_a = tour[i], tour[i - 1], tour[i + 1 - count]
-    b, before_b, after_b = tour[j], tour[j - 1], tour[j + 1 - count]
-    removed = distances[a, before_a] + distances[a, after_a] + distances[b, before_b] + distances[b, after_b]
-    added = distances[b, before_a] + distances[b, after_a] + distances[a, before_b] + distances[a, after_b]
+    a, before_a, after_a = _with_neighbours(tour, i)
+    b, before_b, after_b = _with_neighbours(tour, j)
+    removed = (distances[a, before_a] + distances[a, after_a]) + (distances[b, before_b] + distances[b, after_b])
+    added = (distances[b, before_a] + distances[b, after_a]) + (distances[a, before_b] + distances[a, after_b])
     # Neighbours keep the edge between them, which was counted as removed twice and as added with length zero.
-    kept = 2 * distances[a, b] if (b == before_a) | (b == after_a) else 0.0
+    kept = 2 * distances[a, b] * ((b == before_a) | (b == after_a))
     return added - removed + kept
+
+
+@inline
+def _with_neighbours(tour: np.ndarray, i: np.int64) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """Unsigned indices spare numba's checks for negative ones."""
+    before, after = np.uint64(i - 1 + len(tour) * (i == 0)), np.uint64((i + 1) * (i + 1 < len(tour)))
+    return np.uint64(tour[np.uint64(i)]), np.uint64(tour[before]), np.uint64(tour[after])

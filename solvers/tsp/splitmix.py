@@ -19,9 +19,3 @@ def two_below(bits: np.uint64, count: int) -> tuple[np.int64, np.int64]:
     """Two whole numbers below `count`, one from each half of `bits`."""
     half, scale = np.uint64(32), np.uint64(count)
     return np.int64(((bits >> half) * scale) >> half), np.int64(((bits & np.uint64(0xFFFFFFFF)) * scale) >> half)
-
-
-@inline
-def uniform(bits: np.uint64) -> float:
-    """A number in [0, 1)."""
-    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
