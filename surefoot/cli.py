@@ -1,5 +1,6 @@
 """The `surefoot` and `lightning` programs. A verb's module is imported only when it is called, so help is quick."""
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,24 +21,48 @@ VERBS = {
     "route": "Find tours for a TSPLIB, CSV or one-instance-a-line file",
     "sweep": "Train a grid of settings times seeds",
     "report": "Turn run folders into tables and figures",
+    "configs": "List the packaged configs, or copy one out",
 }
 """Each is the typed function of that name in `surefoot/verbs/<name>.py`, whose signature gives the flags."""
+
+_HELP = {"-h", "--help"}
+_LIGHTNING_HELP = """usage: lightning {verb} --config CONFIG [--config OVERLAY] [OPTIONS]
+
+{purpose}.
+
+  --config FILE                   A path, or one of `surefoot configs`. Later ones beat earlier ones
+  --ckpt_path FILE                A run's checkpoints/last.ckpt to resume, or its model.ckpt to measure
+  --seed_everything N             Seeds the model and the data
+  --model.NAME VALUE              Such as --model.alpha 0.8
+  --data.NAME VALUE               Such as --data.task task.yaml, or --data.heuristic fi
+  --solver.backend auto|scip      How predicted problems are solved
+  --trainer.default_root_dir DIR  Where runs go; by default, runs
+  --trainer.NAME VALUE            Any of Lightning's, such as --trainer.max_epochs 5
+
+  --print_config                  Show each setting's value, and stop
+  --model.help CLASS              Describe the settings of a class, such as odece.Recipe. Likewise --data.help
+  --full_help                     Describe all other options"""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends with a short message and a non-zero status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     verbs = LIGHTNING_VERBS | VERBS
-    if not arguments or arguments[0] in ("-h", "--help"):
+    if not arguments or arguments[0] in _HELP:
         print("usage: surefoot VERB [OPTIONS], or surefoot VERB --help\n")
         print("\n".join(f"  {verb:<10} {purpose}" for verb, purpose in verbs.items()))
         return
-    # Last on the path, so that a user's own classes are found and their own `solvers/` cannot hide ours.
+    if arguments[0] in LIGHTNING_VERBS and _HELP & set(arguments):
+        print(_LIGHTNING_HELP.format(verb=arguments[0], purpose=verbs[arguments[0]]))
+        return
+    # Last on the path, so that a user's own classes are found and their own `solvers/` cannot hide ours. The variable
+    # keeps the working folder from coming first in the processes of a sweep or of other devices.
     sys.path.append(str(Path.cwd()))
+    os.environ["PYTHONSAFEPATH"] = "1"
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         if arguments[0] in LIGHTNING_VERBS:
-            import_module("surefoot.training").run(arguments)
+            import_module("surefoot.training").run(["--help" if word == "--full_help" else word for word in arguments])
         elif arguments[0] in VERBS:
             import_module("surefoot.parsing").call_verb(arguments[0], arguments[1:])
         else:

@@ -16,10 +16,12 @@ def packaged_configs() -> dict[str, Path]:
 
 def find_config(name: str | Path) -> Path:
     """The file of that name, or else the packaged config."""
+    return Path(name) if Path(name).is_file() else packaged_config(name)
+
+
+def packaged_config(name: str | Path) -> Path:
     path, packaged = Path(name), packaged_configs()
-    if path.is_file():
-        return path
     for candidate in (path.as_posix(), f"configs/{path.as_posix()}"):
         if candidate in packaged:
             return packaged[candidate]
-    raise InputError(f"{name}: no such config, here or among the packaged ones.{suggestion(str(name), packaged)}")
+    raise InputError(f"{name}: no such config.{suggestion(str(name), packaged)} `surefoot configs` lists ours.")

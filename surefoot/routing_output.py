@@ -1,14 +1,17 @@
-"""The files that `route` writes: tours in a format chosen by suffix, and a picture."""
+"""What `route` puts out: tours in a format chosen by suffix, a picture and a summary."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from datamodules.files import refuse_overwriting, replacing, write_text
 from solvers.errors import InputError
+from solvers.threads import spread
 from solvers.tsp import Instance
+from solvers.tsp.bound import lower_bound
 
 TOUR_SUFFIXES = (".json", ".tour", ".txt")
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -56,6 +59,26 @@ def plot_tours(path: Path, instances: Sequence[Instance], tours: Sequence[np.nda
     ]
     with replacing(path) as temporary:
         draw_tours(panels, columns=min(len(panels), 3)).savefig(temporary, dpi=120)
+
+
+def summary(instances: Sequence[Instance], tours: Sequence[np.ndarray], optimal: bool, threads: int | None) -> str:
+    """The tours' mean length, and how good it is."""
+    lengths = [instance.length(tour) for instance, tour in zip(instances, tours, strict=True)]
+    first, gap = instances[0], "optimal" if optimal else _gap(instances, lengths, threads)
+    found = f"{first.name}: {len(first)} nodes," if len(instances) == 1 else f"{len(instances)} instances, mean"
+    unit = " km" if first.rule in ("GEO", "great_circle") else ""
+    return f"{found} length {shown_length(fmean(lengths))}{unit}, {gap}"
+
+
+def _gap(instances: Sequence[Instance], lengths: Sequence[float], threads: int | None) -> str:
+    bounds = np.array(lengths)
+
+    def work(number: int, _: int) -> None:
+        bounds[number] = lower_bound(instances[number].distances(), lengths[number])
+
+    spread(work, len(instances), threads)
+    gaps = np.divide(lengths - bounds, np.abs(bounds), out=np.zeros_like(bounds), where=bounds != 0)
+    return f"{gaps.mean():.2%} above the lower bound"
 
 
 def shown_length(length: float) -> str:

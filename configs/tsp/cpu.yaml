@@ -1,4 +1,4 @@
-# Overlay: the published network on a CPU's budget, about five minutes on one core at 20 nodes.
+# An overlay: the published network on a CPU's budget, about five minutes on one core at 20 nodes.
 # The budget is in steps, so a slower machine gets the same model later. Each instance is seen once.
 trainer:
   max_steps: 2800

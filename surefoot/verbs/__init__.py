@@ -1,1 +1,1 @@
-"""One typed function for each command beside those of Lightning."""
+"""A typed function for each command. Each makes its slow imports when it is called, so that its help is quick."""

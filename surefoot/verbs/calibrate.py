@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import odece
 from datamodules.files import refuse_overwriting
 from solvers.errors import require
-from surefoot.curves import draw_trade_off
 
 ASSUMPTION = "This holds if future instances resemble those tested, and are independent of each other."
 
@@ -28,6 +26,9 @@ def calibrate(
         input: A table of history that training never saw. By default, the run's own calibration split.
         plot: Where the trade-off curve goes: .png, .svg or .pdf. By default, a .png beside the output.
     """
+    import odece
+    from surefoot.curves import draw_trade_off
+
     picture = Path(plot or f"{output}.png")
     require(picture.suffix.lower() in (".png", ".svg", ".pdf"), "plot", plot, "a .png, .svg or .pdf file")
     for written in (output, picture):

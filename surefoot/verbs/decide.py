@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 
-import odece
 from datamodules.files import refuse_overwriting
 from solvers.errors import InputError
 from surefoot.spreadsheets import write_csv
@@ -21,6 +20,8 @@ def decide(
         time_limit: Seconds that SCIP may spend on a row. By default, as in training.
         threads: By default, one for each core.
     """
+    import odece
+
     refuse_overwriting(output, ckpt_path, input)
     decider = odece.load(ckpt_path, time_limit, threads)
     if clashes := {"status", "objective"} & set(decider.module.problem.variables):

@@ -3,10 +3,6 @@
 from pathlib import Path
 
 from solvers.errors import InputError
-from surefoot.reports.decisions import decision_parts
-from surefoot.reports.document import write_report
-from surefoot.reports.records import read_records
-from surefoot.reports.tours import tour_parts
 from surefoot.spreadsheets import write_csv
 
 POSITIONAL = True
@@ -24,6 +20,11 @@ def report(folder: str, output: str | None = None) -> None:
         folder: A sweep's output, or any folder that holds runs.
         output: Where the report goes. By default, `report` in that folder.
     """
+    from surefoot.reports.decisions import decision_parts
+    from surefoot.reports.document import write_report
+    from surefoot.reports.records import read_records
+    from surefoot.reports.tours import tour_parts
+
     records, unfinished = read_records(Path(folder))
     if not records:
         raise InputError(f"{folder}: holds no finished run, which is a folder with a result.json.")

@@ -2,13 +2,8 @@
 
 from pathlib import Path
 
-from tqdm import tqdm
-
 from solvers.errors import InputError, require
 from solvers.threads import thread_count
-from surefoot.sweeps.job import Job
-from surefoot.sweeps.plan import plan
-from surefoot.sweeps.workers import run_locally, run_on_dask
 
 
 def sweep(
@@ -31,6 +26,12 @@ def sweep(
         only: Take just the runs whose folder name holds this text.
         dry_run: List what would be run.
     """
+    from tqdm import tqdm
+
+    from surefoot.sweeps.job import Job
+    from surefoot.sweeps.plan import plan
+    from surefoot.sweeps.workers import run_locally, run_on_dask
+
     for name, value in {"workers": workers, "threads": threads}.items():
         require(value is None or value >= 1, name, value, "at least 1")
     require(not (scheduler and workers), "workers", workers, "left to the cluster when there is a --scheduler")
@@ -58,13 +59,13 @@ def sweep(
             failed.append(job)
             tqdm.write(f"Failed: {job.folder}")
     if failed:
-        causes = "".join(f"\n  {job.log}: {_last_words(job)}" for job in failed)
+        causes = "".join(f"\n  {job.log}: {_last_words(job.log)}" for job in failed)
         raise InputError(f"{len(failed)} of the {len(runs)} runs failed. The same command tries them again.{causes}")
     print(f"All runs are finished. For tables and figures: surefoot report {output}")
 
 
-def _last_words(job: Job) -> str:
-    lines = job.log.read_text(encoding="utf-8", errors="replace").strip().splitlines() if job.log.exists() else []
+def _last_words(log: Path) -> str:
+    lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines() if log.exists() else []
     return lines[-1][:300] if lines else "it ended without a message, perhaps for want of memory."
 
 

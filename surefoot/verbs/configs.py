@@ -1,0 +1,27 @@
+"""`surefoot configs`."""
+
+from pathlib import Path
+
+from datamodules.files import read_text, write_text
+from solvers.errors import InputError, require
+from surefoot.packaged import packaged_config, packaged_configs
+
+
+def configs(copy: str | None = None, output: str | None = None) -> None:
+    """List the packaged configs, or copy one out to edit.
+
+    Args:
+        copy: The config to copy, such as configs/table.yaml.
+        output: The new file. By default, one of the same name in the working folder.
+    """
+    if copy is None:
+        require(output is None, "output", output, "left out unless there is a --copy")
+        for name, path in packaged_configs().items():
+            print(f"{name:<34}{read_text(path).splitlines()[0].removeprefix('# ')}")
+        return
+    source = packaged_config(copy)
+    target = Path(output or source.name)
+    if target.exists():
+        raise InputError(f"{target}: exists already. Choose another --output.")
+    write_text(target, read_text(source))
+    print(f"Wrote {target}.")
