@@ -50,7 +50,7 @@ def decode(
     tours = points.new_zeros(len(points) * each, count, dtype=torch.long)
     visited = torch.zeros_like(tours, dtype=torch.bool)
     if starts:
-        tours[:, 0] = starts.nodes.repeat(len(points))
+        tours[:, 0] = starts.nodes.to(points.device).repeat(len(points))
     for step in range(count - 1):
         visited.scatter_(1, tours[:, step, None], True)
         returns = rollout.observe(tours[:, step].clone())

@@ -97,7 +97,9 @@ class SolverCallback(Callback):
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         if count := self._tally["instances"]:
             shares = {f"solver/{name}_share": self._tally[name] / count for name in ("scip", "cached", "no_solution")}
-            module.log_dict(shares | {"solver/seconds": self._tally["microseconds"] / 1e6}, sync_dist=True)
+            # The first device's own. Syncing here would hang, since only its progress bar asks for the figures.
+            for logger in trainer.loggers:
+                logger.log_metrics(shares | {"solver/seconds": self._tally["microseconds"] / 1e6}, trainer.global_step)
         self._tally.clear()
 
     def teardown(self, *_: Any, **__: Any) -> None:

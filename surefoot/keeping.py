@@ -1,6 +1,7 @@
 """The callbacks that keep a run's best model, and the checkpoint to resume it from."""
 
 import math
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -94,9 +95,16 @@ class SaveLast(Checkpoint):
             self._save(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        # Resuming under `max_steps`, Lightning ends the last epoch again, and would count it twice toward `max_epochs`.
+        for epochs in (trainer.fit_loop.epoch_progress.total, trainer.fit_loop.epoch_progress.current):
+            epochs.processed = min(epochs.processed, epochs.started)  # type: ignore[attr-defined]
         # Lightning also ends an epoch that was cut short, and a checkpoint from here would skip the rest of it.
         if not self.cut_short:
             self._save(trainer)
+
+    def on_exception(self, trainer: Trainer, module: LightningModule, exception: BaseException) -> None:
+        if isinstance(exception, KeyboardInterrupt) and self.path.exists():
+            print(f"\nTo go on: lightning fit --ckpt_path {self.path}", file=sys.stderr)
 
     def _save(self, trainer: Trainer) -> None:
         save_atomically(trainer, self.path)

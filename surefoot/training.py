@@ -58,6 +58,11 @@ def run(arguments: Sequence[str]) -> None:
         )
     except MisconfigurationException as error:
         raise InputError(str(error)) from error
+    except SystemExit as stop:
+        # Lightning turns Ctrl-C into the status of a failure.
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _with_configs(options: Sequence[str]) -> list[str]:
@@ -141,7 +146,9 @@ class SurefootCLI(LightningCLI):
         else:
             settings["enable_checkpointing"] = False
         settings.update(callbacks=callbacks, logger=loggers or False)
-        return Trainer(**settings)
+        trainer = Trainer(**settings)
+        _require_supported(trainer)
+        return trainer
 
     def fit(self, ckpt_path: str | None, **options: Any) -> None:
         trainer, model = self.trainer, self.model
@@ -169,6 +176,13 @@ class SurefootCLI(LightningCLI):
             write_result(self.folder, figures | progress)
             print_figures(figures)
             print(f"\nModel:  {self.folder / 'model.ckpt'}\nCurves: tensorboard --logdir {self.folder.parent}")
+
+
+def _require_supported(trainer: Trainer) -> None:
+    if trainer.precision in ("16-true", "bf16-true", "64-true"):
+        raise InputError(f"The precision {trainer.precision} would change the data's. Use 32-true or bf16-mixed.")
+    if getattr(trainer.strategy, "_start_method", "popen") != "popen":
+        raise InputError("Spawned or forked processes would lose the kept model. Use --trainer.strategy ddp.")
 
 
 def _require_resumable(path: str, settings: dict[str, Any]) -> None:

@@ -59,7 +59,8 @@ def refusal(capsys):
 @pytest.fixture(scope="session")
 def figures():
     """Reads a run folder's result, less the clock's part in it."""
-    return lambda folder: json.loads((folder / "result.json").read_text()) | {"seconds": None}
+    clocked = dict.fromkeys(["seconds", "predict_seconds"])
+    return lambda folder: json.loads((folder / "result.json").read_text()) | clocked
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +74,18 @@ def small_knapsack():
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(scope="session")
+def small_runs(small_knapsack):
+    """Options for a short run of each kind of model, with 51 test instances."""
+    sizes = {"nodes": 7, "train_instances": 96, "val_instances": 9, "test_instances": 51, "eval_batch_size": 5}
+    tours = [f"--data.{name}={size}" for name, size in sizes.items()]
+    tours += ["--data.heuristic=nn", "--data.batch_size=16", "--model.width=16", "--trainer.max_epochs=3"]
+    each_epoch = ["--trainer.val_check_interval=1.0", "--trainer.check_val_every_n_epoch=1"]
+    return {
+        "odece": small_knapsack,
+        "recipe": [*small_knapsack, "--config=configs/odece/recipe.yaml", "--model.regression_steps=50"],
+        "published": ["--config=configs/tsp20.yaml", *tours],
+        "geometric": ["--config=configs/tsp20_fast.yaml", *tours, *each_epoch],
+    }

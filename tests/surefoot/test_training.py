@@ -79,6 +79,7 @@ def test_a_tsp_run_from_the_command_line(fit, figures):
         (["--model.alpha", "1.5"], "alpha must be between 0 and 1, not 1.5"),
         (["--model.alhpa", "0.5"], "alhpa"),
         (["--trainer.max_epoch", "1"], "max_epoch"),
+        (["--data.alpha", "0.5"], "alpha"),
         (["--trainer.accelerator", "abacus"], "abacus"),
         (["--data.items", "0"], "items must be at least 1"),
         (["--solver.backend", "gurobi"], "gurobi"),
