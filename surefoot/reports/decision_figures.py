@@ -60,8 +60,9 @@ def trade_off(tasks: Sequence[Task]) -> Picture:
         keys.append(Line2D([], [], color="grey", marker="o", mfc="none", ls=":", label="hollow: the paper's"))
     figure.legend(handles=keys, loc="outside lower center", ncols=4 if columns < 3 else 8, frameon=False)
     note = (
-        "Test means over seeds; lower left is better. Odece's points carry their alpha, and a method has a point for "
-        "each of its rows in the tables. Points with no feasible decision, or far above the rest, are left out."
+        "Test means over seeds; lower left is better. Odece's points carry their alpha where there is room, and a "
+        "method has a point for each of its rows in the tables. Points with no feasible decision, or far above the "
+        "rest, are left out."
     )
     return Picture("Odece, Figure 1: infeasibility against regret", note, "trade-off.png", figure)
 
@@ -71,9 +72,9 @@ def learning_curves(task: Task, file: str) -> Iterator[Picture]:
     panels = figure.subplots(1, 2)
     for name, runs in task.methods.items():
         histories = [run.result["history"] for run in runs]
-        if not (histories and all(histories)) or family(name) == "Recipe":
+        if not (histories and all(histories)) or family(name) == "Recipe" or "with a margin" in name:
             continue
-        alpha = _PLAIN_ODECE.fullmatch(name)
+        alpha = _PLAIN_ODECE.match(name)
         colour = colormaps["viridis"](float(alpha[1])) if alpha else _STYLES.get(family(name), _OTHER)[0]
         moments = list(zip(*histories, strict=False))
         for axes, metric in zip(panels, ("infeasibility", "regret"), strict=True):
@@ -102,8 +103,10 @@ def _scatter(axes: Axes, points: Mapping[str, tuple[float, float]], ours: bool) 
     path = {match[1]: point for name, point in points.items() if (match := _PLAIN_ODECE.fullmatch(name))}
     if path:
         axes.plot(*zip(*path.values(), strict=True), "-" if ours else ":", color="tab:blue", linewidth=1)
+    last = math.inf, math.inf
     for alpha, point in path.items() if ours else ():
-        axes.annotate(alpha, point, xytext=(5, 2), textcoords="offset points", fontsize=7, color="tab:blue")
+        if abs(point[0] - last[0]) > 0.08 or abs(point[1] - last[1]) > 0.15 * last[1]:
+            axes.annotate(alpha, last := point, xytext=(5, 2), textcoords="offset points", fontsize=7, color="tab:blue")
     for name, point in points.items():
         colour, marker = _STYLES.get(family(name), _OTHER)
         axes.plot(*point, marker, color=colour, mfc=colour if ours else "none", markersize=9 if marker == "*" else 6)
