@@ -27,13 +27,18 @@ class _Grid:
     """Runs by size, source of tours and alpha. Behaviour cloning has the alpha None."""
 
     def __init__(self, records: Sequence[Record]) -> None:
-        self.cells: dict[tuple[int, str, float | None], list[Record]] = {}
+        self.cells: dict[tuple[int | str, str, float | None], list[Record]] = {}
         for record in records:
             settings = record.settings
             alpha = None if settings["model.cloning"] else settings["model.alpha"]
-            key = settings["data.nodes"], settings["data.file"] or settings["data.heuristic"], alpha
+            key = (
+                _mixture(settings["data.nodes"]),
+                str(settings["data.file"] or _mixture(settings["data.heuristic"])),
+                alpha,
+            )
             self.cells[key] = one_for_each_seed([*self.cells.get(key, []), record])
-        self.sizes = sorted({*paper.SIZES, *(size for size, _, _ in self.cells)})
+        sizes = {*paper.SIZES, *(size for size, _, _ in self.cells)}
+        self.sizes = sorted(sizes, key=lambda size: (isinstance(size, str), size))
         self.sources = list(dict.fromkeys([*_HEURISTICS, *(source for _, source, _ in self.cells)]))
         self.alphas = sorted({*paper.ALPHAS, *(alpha for _, _, alpha in self.cells if alpha is not None)})
         self.seeds = max(map(len, self.cells.values()))
@@ -102,10 +107,10 @@ class _Grid:
         )
         return Table("Table 9: times", note, self._header("Time"), rows)
 
-    def _runs(self, size: int, source: str, alpha: float | None = _ALPHA) -> list[Record]:
+    def _runs(self, size: int | str, source: str, alpha: float | None = _ALPHA) -> list[Record]:
         return self.cells.get((size, source, alpha), [])
 
-    def _any(self, size: int, source: str | None = None) -> list[Record]:
+    def _any(self, size: int | str, source: str | None = None) -> list[Record]:
         """The runs of a cell with this size and source, for figures that do not depend on the model."""
         fitting = (runs for key, runs in self.cells.items() if key[0] == size and source in (None, key[1]))
         return max(fitting, key=len, default=[])
@@ -135,6 +140,10 @@ class _Grid:
 
     def _header(self, first: str) -> list[str]:
         return [first, *(text for size in self.sizes for text in (f"N = {size}", f"N = {size}, paper"))]
+
+
+def _mixture(setting: Any) -> int | str:
+    return " + ".join(map(str, setting)) if isinstance(setting, list) else setting or "any"
 
 
 def _theirs(figures: Any, remark: str = "") -> Cell:

@@ -11,6 +11,7 @@ from dtsp.metrics import lengths_of
 from dtsp.returns import bound_returns, relaxed
 from dtsp.routing import model_candidates
 from solvers.tsp import heuristic_tours
+from solvers.tsp.distances import into_unit_square
 from surefoot.keeping import SaveLast
 
 QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
@@ -69,6 +70,13 @@ def test_candidates_are_tours_that_do_not_depend_on_the_batch():
     together, alone = (dict(model_candidates(model, each, 40)) for each in (instances, instances[:1]))
     assert np.array_equal(together[0], alone[0]) and (np.sort(together[2]) == np.arange(7)).all()
     assert set(together[0][:, 0]) == set(range(7)) and len(np.unique(together[0], axis=0)) > 20
+
+
+def test_a_search_of_width_one_is_the_greedy_tour():
+    torch.manual_seed(0)
+    model, points = DecisionTransformer(**FAST).eval(), into_unit_square(np.random.default_rng(0).random((3, 9, 2)))
+    searched = np.concatenate([tours for _, tours in model_candidates(model, list(points), 1)])
+    assert np.array_equal(searched, model(torch.from_numpy(points).float()))
 
 
 def mixture():

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -124,6 +125,13 @@ def test_run_folders_of_format_1_still_give_their_tables(tmp_path):
     )
     assert found["TSP, Table 1: gaps in percent", "NI, BC", "N = 20"][2] == "not run"
     assert found["At a stated risk: knapsack weights", "Recipe, mlp with spread", "Seeds certified"][2] == "1 of 1"
+
+
+def test_a_run_on_a_mixture_is_reported(fit, small_runs):
+    folder = fit(*small_runs["geometric"], "--data.nodes=[6, 7]", "--data.heuristic=[nn, fi]", "--trainer.max_epochs=1")
+    main(["report", str(folder.parent)])
+    lines = (folder.parent / "report/tables.csv").read_text().splitlines()
+    assert any(re.search(r'"nn \+ fi, DT",N = 6 \+ 7,\d', line) for line in lines)
 
 
 def test_parts_add_to_their_parents(tmp_path):
