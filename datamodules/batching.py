@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from lightning import Trainer
 
-from solvers.errors import require
+from solvers.errors import InputError, require
 
 T = TypeVar("T")
 
@@ -33,6 +33,8 @@ class Batches(Generic[T]):
         self.count, self.batch_size, self.fetch = count, batch_size, fetch
         self.shuffle, self.seed, self.trainer = shuffle, seed, trainer
         self.rank, self.ranks = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+        if not shuffle and count < self.ranks:
+            raise InputError(f"A split has too few instances, {count}, to give one to each of {self.ranks} processes.")
         self.total = count + (-count % self.ranks if shuffle else 0)
 
     def __len__(self) -> int:

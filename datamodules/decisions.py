@@ -22,13 +22,14 @@ from datamodules.readers.table import Table
 from solvers.classes import path_of
 from solvers.errors import InputError, require
 from solvers.problems.base import Problem, restore
-from solvers.solutions import Settings
+from solvers.solutions import Settings, Status
 
 Split = Literal["train", "validation", "calibration", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "calibration", "test")
 
 _CACHED_TOGETHER = 2048
 _SOLVED_TOGETHER = 64
+_STORED = ("x", "objective", "status")
 
 
 class Instances(NamedTuple):
@@ -103,7 +104,7 @@ def label(
     again; their solution and objective are then NaN.
     """
     known, unknown = (np.ascontiguousarray(part, np.float64) for part in (instances.known, instances.unknown))
-    settings, identity = replace(settings, backend="auto"), fingerprint(problem.identity(), settings.time_limit)
+    settings, identity = replace(settings, backend="auto"), fingerprint(problem.to_data(), settings.time_limit)
 
     def solved(part: slice) -> dict[str, np.ndarray]:
         pieces = []
@@ -111,7 +112,7 @@ def label(
             piece = slice(start, start + _SOLVED_TOGETHER)
             pieces.append(problem.solve(known[piece], unknown[piece], np.zeros(len(problem.rows)), settings))
             progress.update(len(pieces[-1].x))
-        return {field: np.concatenate([getattr(piece, field) for piece in pieces]) for field in ("x", "objective")}
+        return {field: np.concatenate([getattr(piece, field) for piece in pieces]) for field in _STORED}
 
     stored = []
     with tqdm(total=len(known), desc=f"Solving {name}", leave=False, delay=0.5) as progress:
@@ -121,7 +122,12 @@ def label(
             stored.append(cached_arrays("optima", key, lambda part=part: solved(part), cache))  # type: ignore[misc]
     if not stored:
         raise InputError(f"There are no instances in {name}.")
-    x, objective = (np.concatenate([arrays[field] for arrays in stored]) for field in ("x", "objective"))
+    x, objective, status = (np.concatenate([arrays[field] for arrays in stored]) for field in _STORED)
+    limit = f"The time limit of {settings.time_limit} s ended the search for the true optimum of"
+    if missing := (status == Status.NOT_FOUND).sum():
+        raise InputError(f"{limit} {missing} instances in {name} with no solution. Raise --solver.time_limit.")
+    if unproved := (status == Status.FEASIBLE).sum():
+        warnings.warn(f"{limit} {unproved} instances in {name}, so regret may be understated.", stacklevel=2)
     arrays = (np.asarray(instances.features, np.float32), known, unknown, x, objective)
     batch, solvable = Batch(*map(torch.from_numpy, arrays)), np.isfinite(objective)
     if solvable.all():
@@ -186,7 +192,7 @@ class DecisionDataModule(LightningDataModule, ABC):
         if columns := self.schema.columns:
             parts += [np.array(columns.inputs), *(batch.features.numpy() for batch in seen)]
         made = {"class": path_of(type(self)), "arguments": dict(self.hparams), "time_limit": self.settings.time_limit}
-        return made | {"signature": fingerprint(self.schema.problem.identity(), parts)}
+        return made | {"signature": fingerprint(self.schema.problem.to_data(), parts)}
 
     def origin(self) -> dict[str, str]:
         """What tells this data from other data with the same settings, whatever the seed."""

@@ -10,6 +10,8 @@ from typing import Any
 
 from solvers.errors import InputError
 
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
 
 def read_text(path: str | Path) -> str:
     """A UTF-8 file's text, without a byte-order mark and with its line ends as `\\n`."""

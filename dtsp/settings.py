@@ -15,7 +15,7 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     def check(name: str, holds: bool, expected: str) -> None:
         require(holds, f"model.{name}", settings[name], expected)
 
-    check("nodes", 2 <= settings["nodes"] <= MAX_TRAINING_NODES, f"from 2 to {MAX_TRAINING_NODES}")
+    check("nodes", settings["nodes"] in range(2, MAX_TRAINING_NODES + 1), f"one size, from 2 to {MAX_TRAINING_NODES}")
     for name in ("width", "heads", "encoder_layers", "decoder_layers"):
         check(name, settings[name] >= 1, "at least 1")
     check("width", settings["width"] % settings["heads"] == 0, f"a multiple of model.heads, {settings['heads']}")

@@ -12,7 +12,8 @@ from torch import Tensor
 from odece.margin import Cautious
 from odece.metrics import Solved
 from odece.pool import SolutionPool
-from solvers.errors import InputError, require
+from odece.predictors import require_usable
+from solvers.errors import require
 from solvers.problems import Problem
 from solvers.solutions import NODE_BUDGET, Backend, Settings, Solutions
 
@@ -110,16 +111,6 @@ class SolverCallback(Callback):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._restored = state["points"]
-
-
-def require_usable(unknown: Tensor) -> None:
-    """Stop on a prediction that no solver could take."""
-    usable = unknown.abs() < 1e20
-    if not usable.all():
-        raise InputError(
-            f"The predictor gave {unknown[~usable][0].item()} for a parameter. Check the features for extreme values; "
-            "if training diverged, lower the learning rate."
-        )
 
 
 def _on_cpu(known: Tensor, cautious: Cautious) -> tuple[Tensor, Tensor, Tensor]:

@@ -12,11 +12,11 @@ from torchmetrics import MetricCollection
 from datamodules.checkpoints import plain, stamp
 from datamodules.decisions import Batch, DecisionDataModule, Schema
 from odece.calibration import CannotCertify, Certificate, certify
-from odece.callback import SolverCallback, require_usable
+from odece.callback import SolverCallback
 from odece.correction import post_hoc_objective
 from odece.margin import Margin
 from odece.metrics import Infeasibility, NoSolution, Outcome, Regret, Solved, has_relative_regret
-from odece.predictors import Forecast, Predictor, make_network
+from odece.predictors import Forecast, Predictor, make_network, require_usable
 from odece.tradeoff import TradeOff
 from solvers.classes import path_of
 from solvers.errors import InputError, require

@@ -22,6 +22,16 @@ class Forecast(NamedTuple):
     """The standard deviations, where the predictor gives them."""
 
 
+def require_usable(unknown: Tensor) -> None:
+    """Stop on a prediction that no solver could take."""
+    usable = unknown.abs() < 1e20
+    if not usable.all():
+        raise InputError(
+            f"The predictor gave {unknown[~usable][0].item()} for a parameter. Check the features for extreme values; "
+            "if training diverged, lower the learning rate."
+        )
+
+
 class Linear(nn.Linear):
     """Starts Xavier-uniform with zero bias, as in the experiments."""
 
@@ -65,19 +75,17 @@ class MLP(nn.Module):
         return output + straight + self.bend * ((4 + straight**2).sqrt() - 2)
 
 
-def make_network(name: str, arguments: dict[str, Any], inputs: int, outputs: int) -> nn.Module:
+def make_network(name: str, given: dict[str, Any], inputs: int, outputs: int) -> nn.Module:
     """`linear`, `mlp`, or a class by its import path, which is told `in_features` and `out_features` if it asks."""
     if name not in ("linear", "mlp") and "." not in name:
         raise InputError(f"predictor must be 'linear', 'mlp' or the import path of an nn.Module, not {name!r}.")
     kind = {"linear": Linear, "mlp": MLP}.get(name) or import_class(name, nn.Module)
-    signature = inspect.signature(kind)
     sizes = {"in_features": inputs, "out_features": outputs}
-    arguments = {key: size for key, size in sizes.items() if key in signature.parameters} | arguments
+    arguments = {key: size for key, size in sizes.items() if key in inspect.signature(kind).parameters} | given
     try:
-        signature.bind(**arguments)
+        return kind(**arguments)
     except TypeError as error:
-        raise InputError(f"The predictor {name!r} does not fit predictor_args: {error}.") from error
-    return kind(**arguments)
+        raise InputError(f"The predictor {name!r} does not fit predictor_args {given}: {error}.") from error
 
 
 class Predictor(nn.Module):

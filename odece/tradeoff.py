@@ -47,8 +47,8 @@ class TradeOff:
         """Those measured so far, by margin."""
         return sorted(self._points.values())
 
-    def matched(self, risk: float, halvings: int = 4) -> Point:
-        """Where the curve crosses an infeasibility of `risk`, interpolated between margins `2 ** -halvings` apart.
+    def matched(self, risk: float) -> Point:
+        """Where the curve crosses an infeasibility of `risk`, interpolated between margins a sixteenth apart.
 
         If it never does, the point that comes nearest.
         """
@@ -66,7 +66,7 @@ class TradeOff:
             if (safe := safe - 1) == LEAST_MARGIN:
                 return self.at(safe)
         under, over = self.at(safe), self.at(safe - 1)
-        for _ in range(halvings):
+        for _ in range(4):
             middle = self.at((under.margin + over.margin) / 2)
             under, over = (middle, over) if middle.infeasibility <= risk else (under, middle)
         if math.isnan(over.regret):
@@ -81,9 +81,9 @@ class TradeOff:
         tied = [margin for margin in _LADDER if self.at(margin).failures == least]
         return tied[len(tied) // 2]
 
-    def trace(self, start: float, step: float = 0.25, until: float = 0.5) -> list[Point]:
-        """Measure margins from `start` downward, until infeasibility passes `until` on the bold side."""
+    def trace(self, start: float) -> list[Point]:
+        """Measure margins from `start` downward, until half of the decisions fail for being too bold."""
         margin = start
-        while margin > LEAST_MARGIN and (self.at(margin).infeasibility - self.at(margin).no_solution) < until:
-            margin -= step if margin <= 4 else 1
+        while margin > LEAST_MARGIN and (self.at(margin).infeasibility - self.at(margin).no_solution) < 0.5:
+            margin -= 0.25 if margin <= 4 else 1
         return self.points

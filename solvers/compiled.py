@@ -26,7 +26,7 @@ class _Announcement(event.Listener):
     made = False
 
     def on_start(self, compilation: event.Event) -> None:
-        if not self.made and compilation.data["dispatcher"].py_func.__module__.startswith(("solvers.", "odece.")):
+        if not self.made and compilation.data["dispatcher"].py_func.__module__.startswith("solvers."):
             self.made = True
             print("Compiling kernels; later runs load them from the cache.", file=sys.stderr)
 

@@ -124,13 +124,17 @@ def solve_sparse(
         _, A, b = program(k)
         least, counts = np.full(len(b), np.inf), (A.data != 0) & ~domain.integer[A.indices]
         np.minimum.at(least, A.tocoo().row[counts], np.abs(A.data[counts]))
-        size = np.maximum(np.nan_to_num(least, posinf=0), abs(A) @ np.abs(x) + np.abs(b))
-        return bool((A @ x - b <= TOLERANCE * size).all())
+        return bool(_rows_hold(A @ x, b, abs(A) @ np.abs(x), least))
 
     solutions = scip.solve_each(build, count, len(domain.lower), settings, holds)
     for k in np.flatnonzero(solutions.found).tolist():
         solutions.objective[k] = program(k)[0] @ solutions.x[k]
     return solutions
+
+
+def _rows_hold(activity: np.ndarray, b: np.ndarray, magnitude: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """The rule of `TOLERANCE`, for all the rows (..., M) of a program. `least` is infinite where there is none."""
+    return (activity - b <= TOLERANCE * np.maximum(np.nan_to_num(least, posinf=0), magnitude + np.abs(b))).all(-1)
 
 
 def _unit(values: np.ndarray) -> float:
@@ -161,8 +165,7 @@ def _try_compiled(
     spread(work, len(c), settings.threads, chunk)
     terms = A * x[:, None, :]
     least = np.abs(A).min(2, where=(A != 0) & ~domain.integer, initial=np.inf)
-    size = np.maximum(np.nan_to_num(least, posinf=0), np.abs(terms).sum(2) + np.abs(b))
-    optimal = (outcome == PROVED_OPTIMAL) & (terms.sum(2) - b <= TOLERANCE * size).all(1)
+    optimal = (outcome == PROVED_OPTIMAL) & _rows_hold(terms.sum(2), b, np.abs(terms).sum(2), least)
     solutions.status[outcome == PROVED_INFEASIBLE] = Status.INFEASIBLE
     solutions.status[optimal] = Status.OPTIMAL
     solutions.x[optimal], solutions.objective[optimal] = x[optimal], (c * x).sum(1)[optimal]

@@ -88,9 +88,13 @@ class SaveLast(Checkpoint):
         self.cut_short = False
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if trainer.is_last_batch or trainer.fit_loop.epoch_loop.batch_idx + 1 == trainer.num_training_batches:
+        batches = trainer.fit_loop.epoch_loop.batch_idx + 1
+        if trainer.is_last_batch or batches == trainer.num_training_batches:
             return
         self.cut_short = trainer.should_stop or trainer.global_step == trainer.max_steps
+        # A checkpoint would lose the gradients that wait for a step.
+        if batches % trainer.accumulate_grad_batches:
+            return
         if self.cut_short or trainer.strategy.broadcast(time.monotonic() - self.saved_at > SAVE_EVERY_SECONDS):
             self._save(trainer)
 
@@ -111,8 +115,11 @@ class SaveLast(Checkpoint):
         self.saved_at = time.monotonic()
 
     def state_dict(self) -> dict[str, Any]:
-        """torch's generator, which dropout draws from."""
-        return {"generator": torch.get_rng_state()}
+        """torch's generators, which dropout and sampling draw from."""
+        on_gpu = torch.cuda.get_rng_state() if torch.cuda.is_initialized() else None
+        return {"generator": torch.get_rng_state(), "gpu_generator": on_gpu}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         torch.set_rng_state(state["generator"])
+        if state.get("gpu_generator") is not None and torch.cuda.is_available():
+            torch.cuda.set_rng_state(state["gpu_generator"])

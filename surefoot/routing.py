@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from solvers.errors import InputError, require
-from solvers.threads import spread
+from solvers.threads import spread, thread_count
 from solvers.tsp import Instance, optimal_tour
 from solvers.tsp.distances import MAX_NODES
 from solvers.tsp.exact import MAX_EXACT_NODES
@@ -38,6 +38,7 @@ def find_tours(
     require(
         candidates is None or 1 <= candidates <= MAX_CANDIDATES, "candidates", candidates, f"from 1 to {MAX_CANDIDATES}"
     )
+    threads = thread_count(threads)
     if method != "model" and ckpt_path is not None:
         raise InputError(f"--ckpt_path goes with --method model, not with --method {method}.")
     for instance in instances:

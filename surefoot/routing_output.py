@@ -7,14 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
-from datamodules.files import refuse_overwriting, replacing, write_text
+from datamodules.files import PLOT_SUFFIXES, refuse_overwriting, replacing, write_text
 from solvers.errors import InputError
 from solvers.threads import spread
 from solvers.tsp import Instance
 from solvers.tsp.bound import lower_bound
 
 TOUR_SUFFIXES = (".json", ".tour", ".txt")
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 PLOTTED = 9
 
 

@@ -1,14 +1,20 @@
-"""The run folder: where it is, and its `result.json`."""
+"""The run folder: where it is, its `config.yaml` and its `result.json`."""
 
 import itertools
 import json
 import math
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from datamodules.files import write_text
 
 RESULT_VERSION = 1
+DATA_PATHS = ("task", "archive", "file", "test_file", "more_tours", "cache")
 
 
 def folder_of(checkpoint: Path) -> Path | None:
@@ -18,22 +24,40 @@ def folder_of(checkpoint: Path) -> Path | None:
     return folder if (folder / "config.yaml").is_file() else None
 
 
-def claim_folder(root: Path, resumed: str | Path | None, first_rank: bool) -> Path:
-    """The folder of the resumed run if it lies under `root`, and else a new one that no other process has."""
+@contextmanager
+def claim_folder(root: Path, resumed: str | Path | None) -> Iterator[Path]:
+    """The folder of the resumed run if it lies under `root`, and else a new one that no other process has.
+
+    A run that fails before it has begun gives its new folder up again.
+    """
     folder = folder_of(Path(resumed)) if resumed else None
     if folder and folder.parent.resolve() == root.resolve():
-        return folder
-    if not first_rank:
-        return root
+        yield folder
+        return
     root.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
-        try:
-            (folder := root / f"version_{number}").mkdir()
-        except FileExistsError:
-            continue
-        break
-    assert folder is not None
-    return folder
+        with suppress(FileExistsError):
+            (new := root / f"version_{number}").mkdir()
+            break
+    try:
+        yield new
+    finally:
+        if not (new / "config.yaml").exists():
+            shutil.rmtree(new, ignore_errors=True)
+
+
+def write_config(folder: Path, config: dict[str, Any]) -> None:
+    """Write `config.yaml` so that it works from any folder, and so that another seed reaches the data too."""
+
+    def absolute(path: Any) -> Any:
+        return list(map(absolute, path)) if isinstance(path, list) else path and str(Path(path).absolute())
+
+    data = config["data"].get("init_args", {})
+    data = data | {name: absolute(data[name]) for name in DATA_PATHS if name in data}
+    if "seed" in data and data["seed"] == config["seed_everything"]:
+        data["seed"] = "${seed_everything}"
+    saved = config | {"data": config["data"] | {"init_args": data}, "ckpt_path": None}
+    write_text(folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False, allow_unicode=True))
 
 
 def write_result(folder: Path, figures: dict[str, Any]) -> None:

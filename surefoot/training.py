@@ -4,9 +4,11 @@ import json
 import logging
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import yaml
 from jsonargparse import ArgumentError, Namespace, set_parsing_settings
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -14,17 +16,15 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from datamodules.checkpoints import plain, read_checkpoint
-from datamodules.files import write_text
+from datamodules.checkpoints import read_checkpoint
 from odece import DecisionModule, SolverCallback
 from solvers.errors import InputError
 from surefoot.keeping import KeepModel, SaveLast, save_atomically
 from surefoot.packaged import find_config
 from surefoot.parsing import short_error
+from surefoot.resuming import RecordSettings, require_resumable
 from surefoot.run_files import claim_folder, folder_of, print_figures, write_result
 
-_PATHS = ("task", "archive", "file", "test_file")
-_FREE_ON_RESUMING = ("confidence", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
 _NOISE = [
     ".*args parameter is intended to run from within Python",
     ".*treespec",
@@ -79,10 +79,12 @@ def _with_configs(options: Sequence[str]) -> list[str]:
             rest.append(word)
     if checkpoint is not None and checkpoint != "null":
         saved = read_checkpoint(checkpoint)
+        model = {"class_path": saved["surefoot"]["class"], "init_args": saved.get("hyper_parameters", {})}
+        settings = {"model": model, "ckpt_path": checkpoint}
         if not configs and (folder := folder_of(Path(checkpoint))):
             configs.append(str(folder / "config.yaml"))
-        model = {"class_path": saved["surefoot"]["class"], "init_args": saved.get("hyper_parameters", {})}
-        configs.insert(1, json.dumps({"model": model, "ckpt_path": checkpoint}))
+            settings["trainer"] = {"default_root_dir": str(folder.parent)}
+        configs.insert(1, json.dumps(settings))
     return [word for config in configs for word in ("--config", config)] + rest
 
 
@@ -91,7 +93,8 @@ class SurefootCLI(LightningCLI):
 
     def __init__(self, args: list[str], **options: Any) -> None:
         self.verb = args[0]
-        super().__init__(args=args, **options)
+        with ExitStack() as self.claims:
+            super().__init__(args=args, **options)
 
     def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
         """Building the other verbs' parsers would only cost time."""
@@ -135,10 +138,12 @@ class SurefootCLI(LightningCLI):
         if isinstance(self.model, DecisionModule):
             callbacks.append(options.solver)
         if self.verb == "fit":
-            first_rank = rank_zero_only.rank == 0  # type: ignore[attr-defined]
-            self.folder = claim_folder(Path(settings["default_root_dir"] or "runs"), options.ckpt_path, first_rank)
+            self.folder = Path(settings["default_root_dir"] or "runs")
+            if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+                self.folder = self.claims.enter_context(claim_folder(self.folder, options.ckpt_path))
             self.kept = KeepModel()
-            callbacks.append(self.kept)
+            config = yaml.safe_load(self._parser(self.verb).dump(self.config[self.verb], skip_unset=False))
+            callbacks += [RecordSettings(self.folder, config), self.kept]
             if settings["enable_checkpointing"] is not False:
                 callbacks.append(SaveLast(self.folder / "checkpoints" / "last.ckpt"))
             if settings["logger"] is not False:
@@ -153,16 +158,7 @@ class SurefootCLI(LightningCLI):
     def fit(self, ckpt_path: str | None, **options: Any) -> None:
         trainer, model = self.trainer, self.model
         if ckpt_path:
-            _require_resumable(ckpt_path, plain(model.hparams))
-        if trainer.is_global_zero:
-            config = self.config[self.verb].clone()
-            config.ckpt_path = None
-            # Absolute, so that the run can be tested or resumed from any folder.
-            for key in (f"data.init_args.{name}" for name in _PATHS):
-                if isinstance(config.get(key), str | Path):
-                    config[key] = str(Path(config[key]).absolute())
-            write_text(self.folder / "config.yaml", self._parser(self.verb).dump(config, skip_unset=False))
-            (self.folder / "result.json").unlink(missing_ok=True)
+            require_resumable(ckpt_path, model)
         trainer.fit(ckpt_path=ckpt_path, **options)
         progress = {"steps": trainer.global_step, "seconds": self.kept.seconds, "history": self.kept.history}
         progress["kept_step"] = trainer.global_step if self.kept.step is None else self.kept.step
@@ -183,16 +179,6 @@ def _require_supported(trainer: Trainer) -> None:
         raise InputError(f"The precision {trainer.precision} would change the data's. Use 32-true or bf16-mixed.")
     if getattr(trainer.strategy, "_start_method", "popen") != "popen":
         raise InputError("Spawned or forked processes would lose the kept model. Use --trainer.strategy ddp.")
-
-
-def _require_resumable(path: str, settings: dict[str, Any]) -> None:
-    """The optimiser's state and the best score so far belong to the settings that made them."""
-    checkpoint = read_checkpoint(path)
-    if "optimizer_states" not in checkpoint:
-        raise InputError(f"{path}: a finished model cannot resume. Give its run's checkpoints/last.ckpt.")
-    for name, value in checkpoint.get("hyper_parameters", {}).items():
-        if name not in _FREE_ON_RESUMING and not name.startswith("_") and settings.get(name) != value:
-            raise InputError(f"{path}: a run with model.{name} {value!r} cannot resume with {settings.get(name)!r}.")
 
 
 def _listed(value: Any) -> list[Any]:

@@ -30,7 +30,7 @@ SHORTER = {
     [
         ("own-problem.md", ["safe.ckpt.png", "plan.csv", "fund/version_0/result.json"]),
         ("tours.md", ["towns.png", "towns.json", "ni/version_0/result.json"]),
-        ("commands.md", ["sweep/report/report.html"]),
+        ("commands.md", ["mine.yaml", "sweep/report/report.html"]),
         ("python.md", ["knapsack-safe.ckpt"]),
     ],
 )

@@ -70,7 +70,7 @@ class TableDataModule(DecisionDataModule):
 
     def origin(self) -> dict[str, str]:
         columns, whole, _ = self._history
-        return {"content": fingerprint(self.task.problem.identity(), columns.inputs, whole.known, whole.unknown)[:8]}
+        return {"content": fingerprint(self.task.problem.to_data(), columns.inputs, whole.known, whole.unknown)[:8]}
 
     def _rows(self, table: Table) -> dict[Split, np.ndarray]:
         count = len(table)

@@ -67,6 +67,8 @@ def batches_of(splits: Sequence[Split], size: int, shuffle: bool, seed: int, tra
     """Each batch comes from one split. With several, it is whole batches that are shuffled and shared among ranks."""
     if len(splits) == 1:
         return Batches(len(splits[0]), size, splits[0].fetch, shuffle=shuffle, seed=seed, trainer=trainer)
+    if trainer and not shuffle:
+        size = min(size, max(1, sum(map(len, splits)) // trainer.world_size))
     slots = [(number, start) for number, split in enumerate(splits) for start in range(0, len(split), size)]
 
     @lru_cache(1)

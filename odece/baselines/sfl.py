@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from datamodules.decisions import Batch
 from odece.baselines.distances import HalfSpaces, box, positive_part, predicted_program
 from odece.baselines.negatives import binary_neighbours, integer_neighbours, projections, randomly_rounded
-from odece.callback import require_usable
 from odece.module import DecisionModule
-from odece.predictors import Forecast
+from odece.predictors import Forecast, require_usable
 from solvers.errors import require
 
 MARGIN = 0.01

@@ -9,10 +9,9 @@ from torch import Tensor
 
 from datamodules.decisions import Batch
 from odece.baselines.distances import box
-from odece.callback import require_usable
 from odece.correction import corrected_cost, correction_box
 from odece.module import DecisionModule
-from odece.predictors import Forecast
+from odece.predictors import Forecast, require_usable
 from solvers.barrier import FAR, centres, inverse_hessian
 from solvers.errors import require
 

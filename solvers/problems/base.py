@@ -58,15 +58,14 @@ class Problem(ABC):
 
     @abstractmethod
     def to_data(self) -> dict[str, Any]:
-        """Plain data for `restore`, which includes the import path under `class`."""
+        """Plain data for `restore`, with the import path under `class`.
+
+        It also keys the cache, so it must change with anything that affects an optimum.
+        """
 
     @classmethod
     @abstractmethod
     def from_data(cls, data: dict[str, Any]) -> "Problem": ...
-
-    @abstractmethod
-    def identity(self) -> Any:
-        """Plain data that changes with anything that affects an optimum."""
 
     def violated(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
         """(B, M) the paper's UNSAT, with the tolerance that the solvers meet."""

@@ -119,9 +119,6 @@ class CustomProblem(Problem):
             raise InputError(f"{data['class']} states another problem than when this model was trained. Train again.")
         return problem
 
-    def identity(self) -> Any:
-        return self.to_data()
-
     def _probe(self) -> list[Tensor]:
         """Four irregular instances, with a point for each."""
         sizes = [len(self.variables), width(self.known), width(self.unknown)]

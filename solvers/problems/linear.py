@@ -159,6 +159,3 @@ class LinearProblem(Problem):
         return cls(
             data["variables"], Domain.of(*data["domain"]), data["all_rows"], terms, known, unknown, data["maximise"]
         )
-
-    def identity(self) -> Any:
-        return self.to_data()

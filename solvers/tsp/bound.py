@@ -41,7 +41,7 @@ def useful_edges(distances: np.ndarray, upper: float) -> np.ndarray:
     return bound + _penalties(distances, prices) <= upper + 1e-9 * scale * len(distances)
 
 
-def relax(points: np.ndarray, edges: bool, threads: int | None = None) -> Relaxation:
+def relax(points: np.ndarray, edges: bool) -> Relaxation:
     """A quick bound for Euclidean `points` (B, N, 2), and with `edges` its shares and penalties."""
     count, nodes = points.shape[:2]
     tables = (np.zeros((count, *(nodes * edges,) * 2), np.float32) for _ in range(2))
@@ -51,7 +51,7 @@ def relax(points: np.ndarray, edges: bool, threads: int | None = None) -> Relaxa
     def work(start: int, stop: int) -> None:
         _relax(points[start:stop], steps, *(part[start:stop] for part in found))
 
-    spread(work, count, threads, chunk=8)
+    spread(work, count, chunk=8)
     return found
 
 

@@ -75,7 +75,8 @@ class _Grid:
         for size in (size for size in self.sizes if size in (20, 50) or self._any(size)):
             for source in self.sources:
                 names = ["Zero", "Mean", *(f"Alpha {alpha}" for alpha in paper.ALPHAS)]
-                published = dict(zip(names, theirs.get((size, source), []), strict=False))
+                figures = theirs.get((size, source), []) if isinstance(size, int) else []
+                published = dict(zip(names, figures, strict=False))
                 row: list[Cell] = [f"N = {size}, {_shown(source)}"]
                 for name, (alpha, target) in columns.items():
                     row += [self._cell(self._runs(size, source, alpha), measure, target), _theirs(published.get(name))]
@@ -134,7 +135,8 @@ class _Grid:
     def _beside(
         self, ours: Sequence[Cell], theirs: Sequence[Any] | None, offsets: Sequence[float] | None = None
     ) -> list[Cell]:
-        published, shifts = (dict(zip(paper.SIZES, values or [], strict=False)) for values in (theirs, offsets))
+        sizes: Sequence[int | str] = paper.SIZES
+        published, shifts = (dict(zip(sizes, values or [], strict=False)) for values in (theirs, offsets))
         cells = [_theirs(published.get(size), f"{shifts[size]:g}" if size in shifts else "") for size in self.sizes]
         return [cell for pair in zip(ours, cells, strict=True) for cell in pair]
 

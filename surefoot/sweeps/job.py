@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +72,10 @@ class Job(NamedTuple):
             if not resumed:
                 shutil.rmtree(self.run_folder, ignore_errors=True)
             place = [f"--trainer.default_root_dir={self.folder}", "--trainer.enable_progress_bar=false"]
-            main(["fit", *self.arguments, *place, *resumed])
+            # Lightning starts the other devices' processes by repeating what it takes for this one's command.
+            sys.argv = ["surefoot", "fit", *self.arguments, *place, *resumed]
+            sys.modules["__main__"] = import_module("surefoot.__main__")
+            main()
 
 
 def read_record(folder: Path) -> dict[str, str] | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from datamodules.files import refuse_overwriting
+from datamodules.files import PLOT_SUFFIXES, refuse_overwriting
 from solvers.errors import require
 
 ASSUMPTION = "This holds if future instances resemble those tested, and are independent of each other."
@@ -30,7 +30,7 @@ def calibrate(
     from surefoot.curves import draw_trade_off
 
     picture = Path(plot or f"{output}.png")
-    require(picture.suffix.lower() in (".png", ".svg", ".pdf"), "plot", plot, "a .png, .svg or .pdf file")
+    require(picture.suffix.lower() in PLOT_SUFFIXES, "plot", plot, f"a file ending in {', '.join(PLOT_SUFFIXES)}")
     for written in (output, picture):
         refuse_overwriting(written, ckpt_path, input)
     certificate, curve, notice = odece.calibrate(ckpt_path, output, max_infeasibility, confidence, input)

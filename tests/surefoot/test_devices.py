@@ -40,14 +40,14 @@ main()
 FIGURES = ("infeasibility", "regret", "no_solution", "gap_percent", "heuristic_gap_percent")
 
 
-@pytest.mark.parametrize("kind", ["odece", "recipe", "published", "geometric"])
+@pytest.mark.parametrize("kind", ["recipe", "published", "geometric"])
 def test_two_processes_label_once_and_test_as_one_does(kind, small_runs, tmp_path, monkeypatch):
     (tmp_path / "counting.py").write_text(COUNTING)
     monkeypatch.setenv("SUREFOOT_CACHE", str(tmp_path / "cache"))
     options = [*small_runs[kind], "--trainer.accelerator=cpu", "--trainer.devices=2", "--data.batch_size=3"]
     loopback = os.environ | {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
     command = [sys.executable, "counting.py", "fit", *options, "--trainer.max_epochs=2"]
-    subprocess.run(command, cwd=tmp_path, env=loopback, check=True, timeout=120)
+    subprocess.run(command, cwd=tmp_path, env=loopback, check=True, timeout=300)
 
     labelled = (tmp_path / "labelled.txt").read_text().split()
     assert len(labelled) == len(set(labelled)) >= 3

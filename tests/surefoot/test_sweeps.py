@@ -173,3 +173,12 @@ def test_a_runs_signature_follows_its_tasks_files(examples, tmp_path):
     before = run.signature()
     (tmp_path / "blend/history.csv").write_text("other")
     assert run.signature() != before
+
+
+def test_a_swept_run_may_have_two_processes(tmp_path):
+    options = SIZES | {"trainer.max_epochs": 1, "trainer.devices": 2, "data.batch_size": 8}
+    command = sweep_command(tmp_path, {"configs": SWEEP["configs"], "options": options, "seeds": [11]})
+    loopback = os.environ | {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run(command, env=loopback, check=True, timeout=300)
+    (result,) = tmp_path.rglob("result.json")
+    assert json.loads(result.read_text())["steps"] == 64 // 16

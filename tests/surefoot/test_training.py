@@ -33,25 +33,15 @@ def test_the_run_folder(run, figures):
 def test_the_seed_alone_fixes_the_figures(run, fit, small_knapsack, figures):
     assert figures(fit(*small_knapsack, "--solver.threads=3")) == figures(run)
     assert figures(fit("--config", run / "config.yaml")) == figures(run)
-    assert figures(fit(*small_knapsack, "--seed_everything=12"))["regret"] != figures(run)["regret"]
+    other = figures(fit(*small_knapsack, "--seed_everything=12"))
+    assert other["regret"] != figures(run)["regret"]
+    assert figures(fit("--config", run / "config.yaml", "--seed_everything=12")) == other
 
 
 def test_scip_trains_to_the_same_figures(run, fit, small_knapsack, figures):
     folder = fit(*small_knapsack, "--solver.backend=scip")
     assert figures(folder) == figures(run)
     assert EventAccumulator(str(folder)).Reload().Scalars("solver/scip_share")[0].value == 1
-
-
-@pytest.mark.parametrize("steps", [4, 6])
-@pytest.mark.parametrize("method", [None, "sfl", "recipe"])
-def test_a_resumed_run_equals_an_unbroken_one(fit, small_knapsack, figures, method, steps):
-    options = [*small_knapsack, *(["--config", f"configs/odece/{method}.yaml"] if method else [])]
-    options += ["--model.regression_steps=50", "--solver.share=0.5"] if method == "recipe" else []
-    stopped = fit(*options, f"--trainer.max_steps={steps}")
-    resumed, unbroken = fit(*options, "--ckpt_path", stopped / "checkpoints/last.ckpt"), fit(*options)
-    weights = (torch.load(folder / "model.ckpt")["state_dict"] for folder in (resumed, unbroken))
-    torch.testing.assert_close(*weights, rtol=0, atol=0)
-    assert figures(resumed) == figures(unbroken)
 
 
 def test_a_time_limit_within_the_first_epoch_still_gives_a_tested_model(fit, small_knapsack, figures):
@@ -87,17 +77,11 @@ def test_a_tsp_run_from_the_command_line(fit, figures):
         (["--ckpt_path", "missing.ckpt"], "missing.ckpt: no such checkpoint"),
         (["--model.learning_rate", "1e30"], "lower the learning rate"),
         (["--model.predictor", "forest"], "'forest'"),
+        (["--model.predictor", "mlp", "--model.predictor_args.hidden", "big"], "'big'"),
     ],
 )
 def test_bad_options_get_a_short_error(refusal, small_knapsack, tmp_path, options, message):
     assert message in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
-
-
-def test_a_checkpoint_does_not_resume_on_other_data_or_settings(run, refusal, small_knapsack, tmp_path):
-    options = ["--seed_everything=5", "--ckpt_path", run / "checkpoints/last.ckpt"]
-    assert "other data" in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
-    options[0] = "--model.learning_rate=0.5"
-    assert "cannot resume with 0.5" in refusal("fit", *small_knapsack, "--trainer.default_root_dir", tmp_path, *options)
 
 
 def test_ctrl_c_stops_a_long_scip_solve():

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from datamodules.mdkp import KnapsackCapacities, KnapsackWeights
+from solvers import InputError, Status
 from solvers.problems import LinearProblem
 
 SMALL = {"items": 10, "train": 50}
@@ -49,3 +50,22 @@ def test_a_damaged_cache_entry_is_rebuilt(tmp_path):
     entry.write_bytes(entry.read_bytes()[:200])
     with pytest.warns(UserWarning, match="damaged"):
         assert torch.equal(KnapsackWeights(cache=tmp_path, **SMALL).split("train").solution, first.solution)
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        (Status.FEASIBLE, lambda: pytest.warns(UserWarning, match="understated")),
+        (Status.NOT_FOUND, lambda: pytest.raises(InputError, match=r"Raise --solver\.time_limit")),
+    ],
+)
+def test_optima_that_a_time_limit_cut_short_are_reported_from_the_cache_too(status, expected, tmp_path, monkeypatch):
+    def cut_short(*given, solve=LinearProblem.solve):
+        solutions = solve(*given)
+        solutions.status[0] = status
+        return solutions
+
+    for solve in (cut_short, lambda *_: pytest.fail("solved again")):
+        monkeypatch.setattr(LinearProblem, "solve", solve)
+        with expected():
+            KnapsackWeights(cache=tmp_path, **SMALL).split("train")
