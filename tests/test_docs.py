@@ -28,6 +28,7 @@ SHORTER = {
 @pytest.mark.parametrize(
     ("page", "written"),
     [
+        ("../README.md", ["version_0/model.ckpt", "towns.png"]),
         ("own-problem.md", ["safe.ckpt.png", "plan.csv", "fund/version_0/result.json"]),
         ("tours.md", ["towns.png", "towns.json", "ni/version_0/result.json"]),
         ("commands.md", ["mine.yaml", "sweep/report/report.html"]),
