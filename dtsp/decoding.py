@@ -37,13 +37,12 @@ def decode(
     points: Tensor,
     fixed: Tensor | float | None = None,
     offset: float = 0.0,
-    every_step: bool = False,
     starts: Starts | None = None,
 ) -> Tensor:
     """A greedy tour (B, N) from node 0 through each of `points` (B, N, 2), or the tours (B * S, N) of `starts`.
 
     Each step aims for the `fixed` return, or else for the one that it predicts. The `offset` is added to the first
-    prediction, which the later ones inherit; with `every_step`, to each of them.
+    prediction, which the later ones inherit.
     """
     each, count = len(starts.nodes) if starts else 1, points.shape[1]
     rollout = network.begin(points, each)
@@ -56,7 +55,7 @@ def decode(
         returns = rollout.observe(tours[:, step].clone())
         if fixed is not None:
             returns = torch.zeros_like(returns) + fixed
-        elif step == 0 or every_step:
+        elif step == 0:
             returns = returns + offset
         logits = rollout.point(returns)
         if starts and starts.sampled.any():
