@@ -26,7 +26,7 @@ data:
   init_args:
     nodes: 20
     heuristic: fi
-    train_instances: 500000
+    train_instances: 128000
     val_instances: 500
     test_instances: 1000
     val_optima: 0
