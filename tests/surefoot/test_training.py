@@ -85,8 +85,9 @@ def test_bad_options_get_a_short_error(refusal, small_knapsack, tmp_path, option
 
 
 def test_ctrl_c_stops_a_long_scip_solve():
-    """A market-split program, which would take SCIP hours."""
+    """A market-split program, which would take SCIP hours. A background job inherits an ignored Ctrl-C."""
     script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import numpy as np, solvers; A = np.random.default_rng(0).integers(100, size=(6, 50)); b = A.sum(1) // 2\n"
         "solve = solvers.solve_linear; print(flush=True)\n"
         "solve([[0] * 50], [[*A, *-A]], [[*b, *-b]], [0] * 50, [1] * 50, [True] * 50, 'scip')"
