@@ -2,14 +2,14 @@
 configs: [configs/tsp20_fast.yaml]
 parts:
   - name: heuristics
-    core_minutes: 130
+    core_minutes: 100
     grid:
       data.heuristic: [sa, fi, ni, nn]
     parts:
       - {name: dt}
       - {name: bc, configs: [configs/tsp/cloning.yaml]}
   - name: ablation
-    core_minutes: 20
+    core_minutes: 17
     options: {data.heuristic: ni, trainer.max_steps: 4000}
     parts:
       - {name: whole}
