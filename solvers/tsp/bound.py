@@ -23,6 +23,8 @@ class Relaxation(NamedTuple):
     """(B, N, N) how often each edge was in the later 1-trees, which approaches the subtour LP's solution"""
     penalties: Any
     """(B, N, N) how much the bound rises if an edge is forced in"""
+    prices: Any
+    """(B, N) those that gave the bound"""
 
 
 def lower_bound(distances: np.ndarray, upper: float) -> float:
@@ -45,7 +47,8 @@ def relax(points: np.ndarray, edges: bool) -> Relaxation:
     """A quick bound for Euclidean `points` (B, N, 2), and with `edges` its shares and penalties."""
     count, nodes = points.shape[:2]
     tables = (np.zeros((count, *(nodes * edges,) * 2), np.float32) for _ in range(2))
-    found, points = Relaxation(np.empty(count), *tables), np.ascontiguousarray(points, np.float64)
+    found = Relaxation(np.empty(count), next(tables), next(tables), np.zeros((count, nodes), np.float32))
+    points = np.ascontiguousarray(points, np.float64)
     steps = max(40, int(6 * nodes**0.5))
 
     def work(start: int, stop: int) -> None:
@@ -56,14 +59,18 @@ def relax(points: np.ndarray, edges: bool) -> Relaxation:
 
 
 @kernel
-def _relax(points: np.ndarray, steps: int, bounds: np.ndarray, shares: np.ndarray, penalties: np.ndarray) -> None:
+def _relax(
+    points: np.ndarray, steps: int, bounds: np.ndarray, shares: np.ndarray, penalties: np.ndarray, prices: np.ndarray
+) -> None:
     for row in range(len(points)):
         distances = euclidean(points[row])
         bounds[row] = cycle_length(distances, insertion(distances, True, 0))
         if len(distances) > 3:
-            bounds[row], prices = _ascend(distances, bounds[row], steps, shares[row])
+            bounds[row], best = _ascend(distances, bounds[row], steps, shares[row])
+            for node in range(len(best)):
+                prices[row, node] = best[node]
             if penalties.size:
-                penalties[row] = _penalties(distances, prices)
+                penalties[row] = _penalties(distances, best)
 
 
 @kernel

@@ -44,7 +44,7 @@ def test_iterated_search_and_the_bounds_close_in_on_the_optimum():
     found = tour_lengths(points, heuristic_tours(points, "ils"))
     assert (found / optima).mean() < 1.005
     bounds = np.array([lower_bound(distance_matrix(each), upper) for each, upper in zip(points, found, strict=True)])
-    quick, shares, penalties = relax(points, edges=True)
+    quick, shares, penalties, _ = relax(points, edges=True)
     for bound in (bounds, quick):
         assert (bound <= optima + 1e-9).all() and (bound / optima).mean() > 0.98
     np.testing.assert_allclose(shares.sum((1, 2)), 100, rtol=1e-4)
