@@ -10,11 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from dtsp.blocks import full_precision, stack
+from dtsp.replanning import Replanner, check_replannable, in_neighbour_units
 from dtsp.returns import relaxed
 from solvers.tsp.bound import Relaxation
+from solvers.tsp.replanning import OUTLOOK_ROWS, PENALTY, PRICE
 
 _CLUES = 12
 """Hidden units between what is known of a move and its logit."""
+_RELAYS = 2
+"""With replanning, how often the unvisited nodes pass those units along the bound's edges."""
 
 
 class Scene(NamedTuple):
@@ -37,10 +41,17 @@ class GeometricTransformer(nn.Module):
     return_unit: Tensor
 
     def __init__(
-        self, width: int, heads: int, encoder_layers: int, decoder_layers: int, distance_terms: bool, bound_edges: bool
+        self,
+        width: int,
+        heads: int,
+        encoder_layers: int,
+        decoder_layers: int,
+        distance_terms: bool,
+        bound_edges: bool,
+        replanning: int = 0,
     ) -> None:
         super().__init__()
-        self.distance_terms, self.bound_edges = distance_terms, bound_edges
+        self.distance_terms, self.bound_edges, self.replanning = distance_terms, bound_edges, replanning
         pairs, crowding = (4, 3) if bound_edges else (2, 2)
         self.embed_node = nn.Linear(2 + crowding, width)
         self.encoder = stack(encoder_layers, width, heads, hidden=2 * width)
@@ -51,27 +62,41 @@ class GeometricTransformer(nn.Module):
         slopes[..., 0] = -torch.logspace(0.7, -1, heads)
         self.slopes = nn.Parameter(slopes)
         self.query = nn.Linear(width, width + _CLUES)
-        self.clues = nn.Linear(2 * pairs + crowding, _CLUES)
-        self.direct = nn.Linear(width, 2 * pairs + crowding)
+        known = 2 * pairs + crowding + (OUTLOOK_ROWS if replanning else 0)
+        self.clues = nn.Linear(known, _CLUES)
+        self.direct = nn.Linear(width, known)
+        self.relays = nn.ParameterList(torch.randn(2 * _CLUES, _CLUES) / 10 for _ in range(_RELAYS * bool(replanning)))
         self.return_head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1))
         self.register_buffer("return_origin", torch.tensor(0.0))
         self.register_buffer("return_unit", torch.tensor(1.0))
 
     def forward(
-        self, points: Tensor, tours: Tensor, returns: Tensor, relaxation: Relaxation | None = None
+        self,
+        points: Tensor,
+        tours: Tensor,
+        returns: Tensor,
+        relaxation: Relaxation | None = None,
+        outlooks: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Logits (B, T, N) of each step's next node, not yet masked, and predicted returns (B, T).
 
-        `points` is (B, N, 2), `tours` (B, T) holds the node at which each step stands, and `returns` is (B, T).
+        `points` is (B, N, 2), `tours` (B, T) holds the node at which each step stands, and `returns` is (B, T). With
+        replanning, `outlooks` are those of a `Replanner`'s walk.
         """
         scene = self.encode(points, relaxation)
         unvisited = nn.functional.one_hot(tours, points.shape[1]).cumsum(1) == 0
-        logits = self.point(scene, tours, tours[:, :1].expand_as(tours), unvisited, returns)
+        logits = self.point(scene, tours, tours[:, :1].expand_as(tours), unvisited, returns, outlooks)
         return logits, self.predict_return(scene)[:, None].expand_as(tours)
 
     def begin(self, points: Tensor, tours: int = 1) -> "GeometricRollout":
         """Start that many tours through each of `points` (B, N, 2)."""
-        return GeometricRollout(self, self.encode(points), tours)
+        if not self.replanning:
+            return GeometricRollout(self, self.encode(points), tours)
+        check_replannable(points)
+        relaxation = relaxed(points, edges=True)
+        with full_precision(points):
+            replanner = Replanner(points, relaxation, self.replanning)
+        return GeometricRollout(self, self.encode(points, relaxation), tours, replanner)
 
     def encode(self, points: Tensor, relaxation: Relaxation | None = None) -> Scene:
         with full_precision(points):
@@ -88,7 +113,9 @@ class GeometricTransformer(nn.Module):
         with full_precision(scene.nodes):
             return self.return_head(scene.nodes.detach().float().mean(1))[:, 0] * self.return_unit + self.return_origin
 
-    def point(self, scene: Scene, current: Tensor, first: Tensor, unvisited: Tensor, returns: Tensor) -> Tensor:
+    def point(
+        self, scene: Scene, current: Tensor, first: Tensor, unvisited: Tensor, returns: Tensor, outlooks: Tensor | None
+    ) -> Tensor:
         """Logits (B, T, N), for tours at `current` (B, T) that began at `first`, with `unvisited` (B, T, N) to go."""
         rows, left = torch.arange(len(current), device=current.device)[:, None], unvisited.float()
         shape = *scene.pairs.shape[:2], *unvisited.shape[1:]
@@ -103,24 +130,24 @@ class GeometricTransformer(nn.Module):
             tokens = block(tokens, memory, _bias(ahead, slopes) + closed)
         with full_precision(tokens):
             tokens = tokens.float()
-            moves = torch.cat([ahead, home, left[:, None] @ scene.crowding], 1)  # (B, F, T, N)
+            moves = torch.cat([ahead, home, left[:, None] @ scene.crowding, *_tamed(outlooks)], 1)  # (B, F, T, N)
             query, weights = self.query(tokens).split([tokens.shape[2], _CLUES], 2)
             clues = _bias(moves, self.clues.weight).add_(self.clues.bias[:, None, None]).relu_()
+            for relay in self.relays:
+                heard = ((clues * left[:, None]).flatten(1, 2) @ scene.crowding[:, -1]).view_as(clues)
+                clues = clues + (_bias(clues, relay[:_CLUES]) + _bias(heard, relay[_CLUES:] / 2)).relu_()
             terms = (clues * weights.mT[..., None]).sum(1) + (moves * self.direct(tokens).mT[..., None]).sum(1)
             return query @ scene.nodes.float().mT / tokens.shape[2] ** 0.5 + terms
 
     def _edges(self, points: Tensor, relaxation: Relaxation | None) -> tuple[Tensor, Tensor]:
-        """(B, P, N, N) and (B, C, N, N). Distances are in units of those between neighbours, whatever the map."""
-        distances = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
-        nearest = distances.topk(min(4, points.shape[1]), 2, largest=False).values
-        unit = nearest.mean((1, 2), keepdim=True).maximum(distances.amax((1, 2), keepdim=True) / 1e3).clamp(min=1e-20)
-        near = distances / unit
+        """(B, P, N, N) and (B, C, N, N)"""
+        near, unit = in_neighbour_units(points)
         pairs, crowding = (
             [near.clamp(max=40) / 4, near.log1p()],
             [(-near).clamp(min=-20).exp(), (-near / 3).clamp(min=-20).exp() / 3],
         )
         if self.bound_edges:
-            _, shares, penalties = relaxation or relaxed(points, edges=True)
+            _, shares, penalties, _ = relaxation or relaxed(points, edges=True)
             pairs, crowding = [*pairs, 2 * shares, (4 * penalties / unit).log1p()], [*crowding, shares]
         return torch.stack(pairs, 1) * self.distance_terms, torch.stack(crowding, 1) * self.distance_terms
 
@@ -128,8 +155,10 @@ class GeometricTransformer(nn.Module):
 class GeometricRollout:
     """A `dtsp.decoding.Rollout` in which the tours of an instance share its scene."""
 
-    def __init__(self, network: GeometricTransformer, scene: Scene, tours: int) -> None:
-        self.network, self.scene = network, scene
+    def __init__(
+        self, network: GeometricTransformer, scene: Scene, tours: int, replanner: Replanner | None = None
+    ) -> None:
+        self.network, self.scene, self.replanner = network, scene, replanner
         batch, nodes = scene.nodes.shape[:2]
         self.unvisited = scene.nodes.new_ones(batch, tours, nodes, dtype=torch.bool)
         self.predicted = network.predict_return(scene).repeat_interleave(tours)
@@ -143,8 +172,18 @@ class GeometricRollout:
     def point(self, returns: Tensor) -> Tensor:
         # Later steps keep to the return that the first one asked for.
         self.predicted, self.first = returns, self.current if self.first is None else self.first
-        state = self.current, self.first, self.unvisited, returns.view_as(self.current)
-        return self.network.point(self.scene, *state).flatten(0, 1)
+        state = self.current, self.first, self.unvisited
+        outlooks = self.replanner.look(*state) if self.replanner else None
+        return self.network.point(self.scene, *state, returns.view_as(self.current), outlooks).flatten(0, 1)
+
+
+def _tamed(outlooks: Tensor | None) -> list[Tensor]:
+    """Each row (B, 1, T, N) of the outlooks, with the unbounded ones on a logarithmic scale."""
+    if outlooks is None:
+        return []
+    rows = list(outlooks.transpose(1, 2).split(1, 1))
+    rows[PENALTY], rows[PRICE] = (4 * rows[PENALTY]).log1p(), rows[PRICE].sign() * rows[PRICE].abs().log1p()
+    return rows
 
 
 def _bias(pairs: Tensor, slopes: Tensor) -> Tensor:

@@ -4,12 +4,16 @@ import torch
 from torch import Tensor
 
 
-def action_loss(logits: Tensor, tours: Tensor) -> Tensor:
-    """Cross-entropy (B,) of `tours` (B, N) under `logits` (B, N - 1, N), with visited nodes masked (equation 3)."""
+def action_loss(logits: Tensor, tours: Tensor, advice: Tensor | None = None) -> Tensor:
+    """Cross-entropy (B,) of `tours` (B, N) under `logits` (B, N - 1, N), with visited nodes masked (equation 3).
+
+    With `advice` (B, N - 1), those nodes are scored in the place of the tours' next ones.
+    """
+    chosen = tours[:, 1:] if advice is None else advice
     steps = torch.arange(logits.shape[1], device=logits.device)
     visited = tours.argsort(1)[:, None, :] <= steps[:, None]  # (B, N - 1, N)
     log_probabilities = logits.masked_fill(visited, -torch.inf).log_softmax(2)
-    return -log_probabilities.gather(2, tours[:, 1:, None]).mean((1, 2))
+    return -log_probabilities.gather(2, chosen[..., None]).mean((1, 2))
 
 
 def expectile_loss(predicted: Tensor, returns: Tensor, alpha: float) -> Tensor:

@@ -20,6 +20,7 @@ from dtsp.metrics import Moments, gaps_percent, lengths_of
 from dtsp.network import PointerTransformer
 from dtsp.optimizer import ReversibleScheduleFree
 from dtsp.pictures import PICTURED, log_tours
+from dtsp.replanning import Replanner
 from dtsp.returns import bound_returns, relaxed
 from dtsp.settings import check_settings
 from solvers.errors import InputError, require
@@ -58,6 +59,8 @@ class DecisionTransformer(LightningModule):
         augment: See each training tour from a random start, in a random direction and under a random symmetry.
         distance_terms: Let the geometric network see distances. Only an ablation turns this off.
         bound_edges: Also let it see which edges the Held-Karp bound uses.
+        replanning: Also let it see the bound of what is left, refreshed by this many steps before each move.
+        detours: How readily training leaves a tour for a move that this bound favours, to learn the way back.
     """
 
     monitor: str | None = "val/loss"
@@ -89,6 +92,8 @@ class DecisionTransformer(LightningModule):
         augment: bool = False,
         distance_terms: bool = True,
         bound_edges: bool = False,
+        replanning: int = 0,
+        detours: float = 0.0,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
@@ -97,7 +102,7 @@ class DecisionTransformer(LightningModule):
         self.network = (
             PointerTransformer(nodes, *shape)
             if network == "published"
-            else GeometricTransformer(*shape, distance_terms, bound_edges)
+            else GeometricTransformer(*shape, distance_terms, bound_edges, replanning)
         )
         self.register_buffer("mean_return", torch.tensor(0.0))
         self.register_buffer("chosen_offset", torch.tensor(0.0, dtype=torch.float64))
@@ -155,7 +160,7 @@ class DecisionTransformer(LightningModule):
     def training_step(self, batch: TourBatch, batch_idx: int) -> Tensor:
         if self.hparams["augment"]:
             batch = TourBatch(*augmented(batch.points, batch.tours), batch.optima)
-        losses = {name: values.mean() for name, values in self._losses(batch).items()}
+        losses = {name: values.mean() for name, values in self._losses(batch, self.hparams["detours"]).items()}
         for name, loss in losses.items():
             self.log(f"train/{name}", loss, prog_bar=name == "loss", batch_size=len(batch.points))
         return losses["loss"]
@@ -208,17 +213,24 @@ class DecisionTransformer(LightningModule):
         """The figures of the latest test or validation, as plain data."""
         return self._figures
 
-    def _losses(self, batch: TourBatch) -> dict[str, Tensor]:
+    def _losses(self, batch: TourBatch, detours: float = 0.0) -> dict[str, Tensor]:
         """The total loss of section 2.5 and its two terms, each (B,)."""
-        standing = batch.tours[:, :-1]
         returns, relaxation = self._returns(batch)
+        tours, advice, hints = batch.tours, None, []
+        if self.hparams["bound_edges"]:
+            hints.append(relaxation := relaxation or relaxed(batch.points, edges=True))
+            if self.hparams["replanning"]:
+                replanner = Replanner(batch.points, relaxation, self.hparams["replanning"])
+                tours, advice, outlooks = replanner.walk(tours, detours)
+                hints.append(outlooks)
+        standing = tours[:, :-1]
         returns = returns.float()[:, None].expand_as(standing)
         if self.hparams["cloning"]:
             returns = torch.zeros_like(returns)
-        edges = [relaxation] if self.hparams["bound_edges"] else []
         with self._precision():
-            logits, predicted = self.network(batch.points, standing, returns, *edges)
-        actions, expectile = action_loss(logits, batch.tours), expectile_loss(predicted, returns, self.hparams["alpha"])
+            logits, predicted = self.network(batch.points, standing, returns, *hints)
+        actions = action_loss(logits, tours, advice)
+        expectile = expectile_loss(predicted, returns, self.hparams["alpha"])
         return dict(zip(LOSSES, (actions + self.hparams["return_weight"] * expectile, actions, expectile), strict=True))
 
     def _returns(self, batch: TourBatch) -> tuple[Tensor, Relaxation | None]:

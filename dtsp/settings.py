@@ -23,6 +23,10 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     check("returns", settings["returns"] in ("length", "bound"), "length or bound")
     seeing = settings["network"] == "geometric" and settings["distance_terms"]
     check("bound_edges", seeing or not settings["bound_edges"], "false, unless the geometric network sees distances")
+    check("replanning", settings["replanning"] in range(1_001), "from 0 to 1000")
+    check("replanning", settings["bound_edges"] or not settings["replanning"], "0, unless model.bound_edges is true")
+    check("detours", 0 <= settings["detours"] <= 1, "from 0 to 1")
+    check("detours", settings["replanning"] or not settings["detours"], "0, unless model.replanning is above 0")
     check("alpha", 0 < settings["alpha"] < 1, "above 0 and below 1")
     check("learning_rate", 0 < settings["learning_rate"] < math.inf, "above 0")
     for name in ("return_weight", "weight_decay", "warmup_steps"):

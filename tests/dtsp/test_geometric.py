@@ -8,27 +8,31 @@ from dtsp import DecisionTransformer
 from dtsp.augmentation import augmented, reflected
 from dtsp.geometric import GeometricTransformer
 from dtsp.metrics import lengths_of
+from dtsp.replanning import Replanner
 from dtsp.returns import bound_returns, relaxed
 from dtsp.routing import model_candidates
+from solvers.errors import InputError
 from solvers.tsp import heuristic_tours
 from solvers.tsp.distances import into_unit_square
 from surefoot.keeping import SaveLast
 
 QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
 FAST = {"network": "geometric", "returns": "bound", "augment": True, "width": 16, "heads": 2, "encoder_layers": 1}
+REPLANNING = FAST | {"bound_edges": True, "replanning": 3, "detours": 0.7}
 
 
-def example(nodes, bound_edges=True):
+def example(nodes, bound_edges=True, replanning=0):
     torch.manual_seed(0)
-    network = GeometricTransformer(16, 2, 2, 2, True, bound_edges)
+    network = GeometricTransformer(16, 2, 2, 2, True, bound_edges, replanning)
     return network, torch.rand(3, nodes, 2), torch.rand(3, nodes).argsort(1), -torch.rand(3, nodes - 1)
 
 
-@pytest.mark.parametrize("bound_edges", [False, True])
+@pytest.mark.parametrize(("bound_edges", "replanning"), [(False, 0), (True, 0), (True, 3)])
 @pytest.mark.parametrize("nodes", [2, 3, 9])
-def test_step_by_step_equals_the_full_pass_so_no_step_sees_the_future(nodes, bound_edges):
-    network, points, tours, returns = example(nodes, bound_edges)
-    logits, predicted = network(points, tours[:, :-1], returns)
+def test_step_by_step_equals_the_full_pass_so_no_step_sees_the_future(nodes, bound_edges, replanning):
+    network, points, tours, returns = example(nodes, bound_edges, replanning)
+    outlooks = Replanner(points, relaxed(points, True), replanning).walk(tours).outlooks if replanning else None
+    logits, predicted = network(points, tours[:, :-1], returns, None, outlooks)
     rollout = network.begin(points)
     torch.testing.assert_close(rollout.predicted, predicted[:, 0])
     for step in range(nodes - 1):
@@ -64,9 +68,16 @@ def test_views_keep_the_tours_length_and_all_occur():
     assert torch.equal(reflected(points[:1], torch.tensor([0])), points[:1])
 
 
-def test_candidates_are_tours_that_do_not_depend_on_the_batch():
+def test_replanning_refuses_what_its_integers_cannot_hold():
+    for points, cause in ((torch.rand(1, 2049, 2), "at most 2048"), (torch.full((1, 5, 2), torch.nan), "finite")):
+        with pytest.raises(InputError, match=cause):
+            DecisionTransformer(**REPLANNING)(points)
+
+
+@pytest.mark.parametrize("settings", [FAST, REPLANNING])
+def test_candidates_are_tours_that_do_not_depend_on_the_batch(settings):
     torch.manual_seed(0)
-    model, instances = DecisionTransformer(**FAST).eval(), list(np.random.default_rng(0).random((3, 7, 2)))
+    model, instances = DecisionTransformer(**settings).eval(), list(np.random.default_rng(0).random((3, 7, 2)))
     together, alone = (dict(model_candidates(model, each, 40)) for each in (instances, instances[:1]))
     assert np.array_equal(together[0], alone[0]) and (np.sort(together[2]) == np.arange(7)).all()
     assert set(together[0][:, 0]) == set(range(7)) and len(np.unique(together[0], axis=0)) > 20
@@ -93,10 +104,11 @@ def test_a_mixture_serves_each_instance_once_in_batches_of_one_size():
     assert points.unique(dim=0, return_counts=True)[1].tolist() == [2] * 24
 
 
-def test_a_resumed_run_on_a_mixture_equals_an_unbroken_one(tmp_path):
+@pytest.mark.parametrize("settings", [FAST, REPLANNING])
+def test_a_resumed_run_on_a_mixture_equals_an_unbroken_one(tmp_path, settings):
     def weights(steps, resumed=None):
         seed_everything(0, verbose=False)
-        model, saver = DecisionTransformer(**FAST), SaveLast(tmp_path / "last.ckpt")
+        model, saver = DecisionTransformer(**settings), SaveLast(tmp_path / "last.ckpt")
         trainer = Trainer(max_steps=steps, callbacks=[saver], num_sanity_val_steps=0, **QUIET)
         trainer.fit(model, mixture(), ckpt_path=resumed)
         return model.state_dict()

@@ -141,7 +141,9 @@ def test_tensorboard_shows_losses_gaps_and_tours(tmp_path):
     assert tags["images"] == ["val/tours"]
 
 
-@pytest.mark.parametrize("setting", [{"alpha": 1}, {"width": 30}, {"target": "best"}, {"offsets": []}])
+@pytest.mark.parametrize(
+    "setting", [{"alpha": 1}, {"width": 30}, {"target": "best"}, {"offsets": []}, {"replanning": 4}, {"detours": 0.5}]
+)
 def test_senseless_settings_are_refused(setting):
     with pytest.raises(InputError, match=f"model.{next(iter(setting))} must be"):
         DecisionTransformer(**setting)

@@ -16,6 +16,7 @@ from dtsp import DecisionTransformer
 from dtsp.routing import model_candidates
 
 ELSEWHERE = torch.device("cpu", 1)
+OURS = {"network": "geometric", "returns": "bound", "augment": True, "bound_edges": True}
 
 
 def marked(tensor):
@@ -99,7 +100,7 @@ def test_decisions(method, settings, fetches):
 
 @pytest.mark.parametrize(
     ("settings", "fetches"),
-    [({"nodes": 6}, 0), ({"network": "geometric", "returns": "bound", "augment": True, "bound_edges": True}, 1)],
+    [({"nodes": 6}, 0), (OURS, 1), (OURS | {"replanning": 2, "detours": 1.0}, 4)],
 )
 def test_tours(settings, fetches):
     data = TSPDataModule(6, train_instances=8, val_instances=4, val_optima=2)
