@@ -9,14 +9,19 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks.measuring import print_header, print_row
 from benchmarks.tsp_exact import published_optima
 from benchmarks.tsp_original import solved_instances
 from datamodules.readers.instances import read_instances
+from dtsp.replanning import Replanner
+from dtsp.returns import relaxed
+from dtsp.routing import load_model
 from solvers.tsp import Instance
-from solvers.tsp.bound import relax
-from solvers.tsp.construction import nearest_neighbour
+from solvers.tsp.distances import into_unit_square
+from solvers.tsp.local_search import cycle_length, improve
+from solvers.tsp.replanning import NEXT, PENALTY
 from surefoot.routing import find_tours
 
 SIZES = (20, 50, 100)
@@ -37,10 +42,26 @@ def uniform_instances(folder: Path, nodes: int, most: int | None = None) -> tupl
     return [Instance(str(number), range(nodes), each) for number, each in enumerate(points)], optima
 
 
-def along_the_bound(instances: list[Instance]) -> list[np.ndarray]:
-    """The shipped model's strongest input without the model: take the bound's likeliest edge, or else the cheapest."""
-    found = [relax(instance.points[None], edges=True) for instance in instances]
-    return [nearest_neighbour((each.penalties[0] - each.shares[0]).astype(float), 0) for each in found]
+def along_the_bound(instances: list[Instance], candidates: int, polish: bool) -> list[np.ndarray]:
+    """The shipped model's strongest input without the model: take the move that the replanned bound favours."""
+    steps, tours = load_model().hparams["replanning"], []
+    for start in range(0, len(instances), 25):
+        batch = instances[start : start + 25]
+        points = torch.from_numpy(into_unit_square(np.stack([instance.points for instance in batch]))).float()
+        replanner, nodes = Replanner(points, relaxed(points, edges=True), steps), points.shape[1]
+        count = min(candidates, nodes)
+        found = (torch.arange(count) * nodes // count)[:, None].repeat(len(batch), 1, nodes)
+        unvisited = torch.ones_like(found, dtype=torch.bool)
+        for step in range(nodes - 1):
+            unvisited.scatter_(2, found[..., step, None], False)
+            outlooks = replanner.look(found[..., step], found[..., 0], unvisited)
+            # On validation instances, no weight from 0.01 to 100 did better.
+            scores = outlooks[:, :, NEXT] - 0.1 * outlooks[:, :, PENALTY]
+            found[..., step + 1] = scores.masked_fill(~unvisited, -torch.inf).argmax(2)
+        for instance, each in zip(batch, found.numpy(), strict=True):
+            distances = instance.distances()
+            tours.append(min(improve(distances, each) if polish else each, key=partial(cycle_length, distances)))
+    return tours
 
 
 def by_ortools(instances: list[Instance], seconds: float | None) -> list[np.ndarray]:
@@ -65,13 +86,12 @@ def by_ortools(instances: list[Instance], seconds: float | None) -> list[np.ndar
 
 def uniform(folder: Path) -> None:
     print_header("Gap %, no polish", *(f"N = {nodes}" for nodes in SIZES))
-    rows = {
-        "The bound's edges, no network": (along_the_bound, None),
-        "One greedy tour": (partial(find_tours, candidates=1, polish=False), None),
-        "64 candidates, first 200 instances": (partial(find_tours, candidates=64, polish=False), 200),
-    }
-    for name, (route, most) in rows.items():
-        print_row(name, *(measure(route, *uniform_instances(folder, nodes, most))[0] for nodes in SIZES))
+    for candidates in (1, 64):
+        for name, route in (("The bound, no network", along_the_bound), ("The model", find_tours)):
+            search = partial(route, candidates=candidates, polish=False)
+            print_row(
+                f"{name}, {candidates}", *(measure(search, *uniform_instances(folder, size))[0] for size in SIZES)
+            )
 
 
 def tsplib(folder: Path) -> None:
@@ -85,11 +105,11 @@ def tsplib(folder: Path) -> None:
 
 
 def table(folder: Path, count: int = 30) -> None:
+    routes = {"model": find_tours, "bound": along_the_bound}
+    routes |= {method: partial(find_tours, method=method) for method in ("nn", "ni", "fi")}
     rows = {
-        f"{method}, {candidates}{', polished' * polish}": partial(
-            find_tours, method=method, candidates=candidates, polish=polish
-        )
-        for method in ("model", "nn", "ni", "fi")
+        f"{name}, {candidates}{', polished' * polish}": partial(route, candidates=candidates, polish=polish)
+        for name, route in routes.items()
         for candidates, polish in ((1, False), (64, False), (64, True))
     }
     rows |= {

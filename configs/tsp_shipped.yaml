@@ -2,7 +2,7 @@
 seed_everything: 0
 trainer:
   max_epochs: -1
-  max_steps: 6750
+  max_steps: 14000
   val_check_interval: 2000
   check_val_every_n_epoch: null
   gradient_clip_val: 1
@@ -13,13 +13,15 @@ model:
     returns: bound
     augment: true
     bound_edges: true
+    replanning: 16
+    detours: 0.7
     alpha: 0.7
-    width: 64
+    width: 48
     heads: 4
-    encoder_layers: 3
-    decoder_layers: 2
+    encoder_layers: 2
+    decoder_layers: 1
     standardise_returns: true
-    learning_rate: 0.004
+    learning_rate: 0.008
     warmup_steps: 100
     target: offset
     offsets: [-0.25, 0, 0.25, 0.5]
@@ -30,9 +32,9 @@ data:
     nodes: [20, 50, 100]
     heuristic: ils
     layout: [uniform, clustered, grid]
-    train_instances: 36000
-    val_instances: 450
-    test_instances: 450
+    train_instances: 54000
+    val_instances: 900
+    test_instances: 900
     val_optima: 0
     test_optima: 0
     batch_size: 16

@@ -19,8 +19,8 @@ SHIPPED = Path(__file__).with_name("shipped.ckpt")
 _NODES_AT_ONCE = 10_000
 _PAIRS_AT_ONCE = 500_000
 _TOURS_AT_ONCE = 64
-_DEFAULT_PAIRS = 16_000_000
-"""By default there are 64 candidates up to 500 nodes, and fewer beyond."""
+_DEFAULT_PAIRS = 1_000_000
+"""By default there are 64 candidates up to 125 nodes, and ever fewer beyond, down to one."""
 
 
 def load_model(path: str | Path | None = None) -> DecisionTransformer:
@@ -44,7 +44,7 @@ def model_candidates(
     if model.hparams["network"] == "published" and (other := [size for size in by_size if 3 < size != trained]):
         warnings.warn(f"The model learned on {trained} nodes, so its tours of {max(other)} may be poor.", stacklevel=2)
     for size, numbers in by_size.items():
-        count = candidates or int(np.clip(_DEFAULT_PAIRS // size**2, SYMMETRIES, _TOURS_AT_ONCE))
+        count = candidates or int(np.clip(_DEFAULT_PAIRS // size**2, 1, _TOURS_AT_ONCE))
         each = min(-(-count // SYMMETRIES), _TOURS_AT_ONCE)
         step = max(1, min(_NODES_AT_ONCE // (size * each), _PAIRS_AT_ONCE // size**2))
         for batch in (numbers[start : start + step] for start in range(0, len(numbers), step)):
