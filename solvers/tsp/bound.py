@@ -103,7 +103,7 @@ def _ascend(distances: np.ndarray, upper: float, steps: int, shares: np.ndarray)
 def _count_edges(
     distances: np.ndarray, prices: np.ndarray, parent: np.ndarray, weight: float, shares: np.ndarray
 ) -> None:
-    first, second = _two_cheapest_at_first_node(distances, prices)
+    first, second = two_cheapest(distances[0], prices, 1)[:2]
     for node in range(len(parent)):
         # The tree's root is node 1, so the first two nodes stand for the two edges at node 0.
         a, b = (node, parent[node]) if node > 1 else (0, first if node else second)
@@ -121,7 +121,7 @@ def _penalties(distances: np.ndarray, prices: np.ndarray) -> np.ndarray:
         for earlier in order[:size]:
             dearest = max(displaced[up, earlier], distances[node, up] + prices[node] + prices[up])
             displaced[node, earlier] = displaced[earlier, node] = dearest
-    second = _two_cheapest_at_first_node(distances, prices)[1]
+    second = two_cheapest(distances[0], prices, 1)[1]
     for a in range(count):
         displaced[0, a] = displaced[a, 0] = distances[0, second] + prices[0] + prices[second]
     for a in range(count):
@@ -150,7 +150,7 @@ def _one_tree(distances: np.ndarray, prices: np.ndarray) -> tuple[float, np.ndar
         bound += distances[node, parent[node]]
         surplus[node] += 1
         surplus[parent[node]] += 1
-    for node in _two_cheapest_at_first_node(distances, prices):
+    for node in two_cheapest(distances[0], prices, 1)[:2]:
         bound += distances[0, node]
         surplus[node] += 1
     surplus[0] = 0
@@ -160,12 +160,13 @@ def _one_tree(distances: np.ndarray, prices: np.ndarray) -> tuple[float, np.ndar
 
 
 @kernel
-def _two_cheapest_at_first_node(distances: np.ndarray, prices: np.ndarray) -> tuple[int, int]:
+def two_cheapest(distances: np.ndarray, prices: np.ndarray, start: int) -> tuple[int, int, float, float]:
+    """Of the nodes from `start` on, the two cheapest to reach, the first's cost, and how much dearer the second is."""
     first, second, least, next_least = 0, 0, np.inf, np.inf
-    for node in range(1, len(distances)):
-        cost = distances[0, node] + prices[node]
+    for node in range(start, len(prices)):
+        cost = distances[node] + prices[node]
         if cost < least:
             first, second, least, next_least = node, first, cost, least
         elif cost < next_least:
             second, next_least = node, cost
-    return first, second
+    return first, second, least, next_least - least

@@ -9,6 +9,7 @@ import numpy as np
 
 from solvers.compiled import inline, kernel
 from solvers.threads import spread
+from solvers.tsp.bound import two_cheapest
 
 # The rows of an outlook, each with an entry for each unvisited node. All but the price are means over the steps.
 NEXT, LAST, SURPLUS, PENALTY, PRICE, ON_THE_WAY = range(OUTLOOK_ROWS := 6)
@@ -112,24 +113,11 @@ def _packed(cost: float) -> np.int32:
 @kernel
 def _cheapest_ends(ahead: np.ndarray, home: np.ndarray, prices: np.ndarray) -> tuple[int, int, float]:
     """The cheapest pair of different nodes to follow the current one and to end with, and the least cost of a move."""
-    head, other_head, least, head_loss = _two_cheapest(ahead, prices)
-    tail, other_tail, _, tail_loss = _two_cheapest(home, prices)
+    head, other_head, least, head_loss = two_cheapest(ahead, prices, 0)
+    tail, other_tail, _, tail_loss = two_cheapest(home, prices, 0)
     if head != tail:
         return head, tail, least
     return (head, other_tail, least) if tail_loss <= head_loss else (other_head, tail, least)
-
-
-@inline
-def _two_cheapest(distances: np.ndarray, prices: np.ndarray) -> tuple[int, int, float, float]:
-    """The two nodes, the cost of the first, and how much dearer the second is."""
-    first, second, least, next_least = 0, 0, np.inf, np.inf
-    for node in range(len(prices)):
-        cost = distances[node] + prices[node]
-        if cost < least:
-            first, second, least, next_least = node, first, cost, least
-        elif cost < next_least:
-            second, next_least = node, cost
-    return first, second, least, next_least - least
 
 
 @kernel
