@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from lightning import Trainer
 
-from solvers.errors import InputError, require
+from surefoot_base.errors import InputError, require
 
 T = TypeVar("T")
 

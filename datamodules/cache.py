@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from datamodules.files import replacing
+from surefoot_base.files import replacing
 
 FORMAT_VERSION = 1
 

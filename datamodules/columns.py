@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from datamodules.readers.table import MISSING, Table, fold
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 MAX_CATEGORIES = 500
 

@@ -19,10 +19,10 @@ from datamodules.batching import Batches
 from datamodules.cache import cached_arrays, fingerprint
 from datamodules.columns import Columns, parameters
 from datamodules.readers.table import Table
-from solvers.classes import path_of
-from solvers.errors import InputError, require
 from solvers.problems.base import Problem, restore
 from solvers.solutions import Settings, Status
+from surefoot_base.classes import path_of
+from surefoot_base.errors import InputError, require
 
 Split = Literal["train", "validation", "calibration", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "calibration", "test")

@@ -9,7 +9,6 @@ import torch
 from lightning import LightningModule, Trainer
 from torch import Tensor
 
-from datamodules.checkpoints import stamp
 from datamodules.tsp import TourBatch, TSPDataModule
 from dtsp.augmentation import augmented
 from dtsp.decoding import Starts, decode
@@ -23,8 +22,9 @@ from dtsp.pictures import PICTURED, log_tours
 from dtsp.replanning import Replanner
 from dtsp.returns import bound_returns, relaxed
 from dtsp.settings import check_settings
-from solvers.errors import InputError, require
 from solvers.tsp.bound import Relaxation
+from surefoot_base.checkpoints import stamp
+from surefoot_base.errors import InputError, require
 
 RETURN_SAMPLE = {"length": 10_000, "bound": 1_000}
 """The data's mean return is that of this many training tours."""

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solvers.errors import require
 from solvers.tsp.bound import Relaxation
 from solvers.tsp.detours import Walks, walk
 from solvers.tsp.replanning import FARTHEST, MAX_REPLANNED_NODES, outlooks
+from surefoot_base.errors import require
 
 _LARGEST = 1e15
 

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from datamodules.checkpoints import read_checkpoint, rebuild
 from dtsp.augmentation import SYMMETRIES, reflected
 from dtsp.decoding import Starts
 from dtsp.module import DecisionTransformer
 from solvers.tsp.distances import into_unit_square
+from surefoot_base.checkpoints import read_checkpoint, rebuild
 
 SHIPPED = Path(__file__).with_name("shipped.ckpt")
 _NODES_AT_ONCE = 10_000

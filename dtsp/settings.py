@@ -6,7 +6,7 @@ from typing import Any
 
 from datamodules.tsp.sources import MAX_TRAINING_NODES
 from dtsp.figures import TARGETS
-from solvers.errors import require
+from surefoot_base.errors import require
 
 
 def check_settings(settings: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import bdtr, betaincinv
 
 from odece.tradeoff import LEAST_MARGIN, Point, TradeOff
-from solvers.errors import InputError, require
+from surefoot_base.errors import InputError, require
 
 _MOST_INSTANCES = 1_000_000
 

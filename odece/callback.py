@@ -13,9 +13,9 @@ from odece.margin import Cautious
 from odece.metrics import Solved
 from odece.pool import SolutionPool
 from odece.predictors import require_usable
-from solvers.errors import require
 from solvers.problems import Problem
 from solvers.solutions import NODE_BUDGET, Backend, Settings, Solutions
+from surefoot_base.errors import require
 
 
 class SolverCallback(Callback):

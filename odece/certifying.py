@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from datamodules.checkpoints import read_checkpoint
 from datamodules.decisions import Batch, DecisionDataModule, label, table_instances
-from datamodules.files import replacing
 from datamodules.readers.table import read_table
 from odece.calibration import Certificate, require_target
 from odece.deciding import Decider, load
 from odece.module import DecisionModule
 from odece.tradeoff import TradeOff
-from solvers.classes import import_class
-from solvers.errors import InputError
+from surefoot_base.checkpoints import read_checkpoint
+from surefoot_base.classes import import_class
+from surefoot_base.errors import InputError
+from surefoot_base.files import replacing
 
 _TRAINING_STATE = ("optimizer_states", "lr_schedulers", "callbacks")
 

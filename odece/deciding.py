@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from datamodules.checkpoints import read_checkpoint, rebuild
 from datamodules.columns import Columns, parameters
 from datamodules.readers.table import read_table
 from odece.calibration import Certificate
 from odece.callback import SolverCallback
 from odece.module import DecisionModule
-from solvers.errors import InputError
 from solvers.linear import require_finite
 from solvers.problems.base import width
+from surefoot_base.checkpoints import read_checkpoint, rebuild
+from surefoot_base.errors import InputError
 
 
 class Decisions(NamedTuple):

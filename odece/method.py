@@ -9,7 +9,7 @@ from datamodules.decisions import Batch
 from odece.losses import Activation, Hinge, Reduction, infeasibility_penalty, optimality_preserving
 from odece.module import DecisionModule
 from odece.predictors import Forecast
-from solvers.errors import require
+from surefoot_base.errors import require
 
 
 class Odece(DecisionModule):

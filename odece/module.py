@@ -9,7 +9,6 @@ from lightning import LightningModule, Trainer
 from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
-from datamodules.checkpoints import plain, stamp
 from datamodules.decisions import Batch, DecisionDataModule, Schema
 from odece.calibration import CannotCertify, Certificate, certify
 from odece.callback import SolverCallback
@@ -18,10 +17,11 @@ from odece.margin import Margin
 from odece.metrics import Infeasibility, NoSolution, Outcome, Regret, Solved, has_relative_regret
 from odece.predictors import Forecast, Predictor, make_network, require_usable
 from odece.tradeoff import TradeOff
-from solvers.classes import path_of
-from solvers.errors import InputError, require
 from solvers.problems import LinearProblem, Problem
 from solvers.problems.base import width
+from surefoot_base.checkpoints import plain, stamp
+from surefoot_base.classes import path_of
+from surefoot_base.errors import InputError, require
 
 _AT_ONCE = 256
 _MEASURED = 4096

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from solvers.classes import import_class
-from solvers.errors import InputError
+from surefoot_base.classes import import_class
+from surefoot_base.errors import InputError
 
 LEAST_SPREAD = 0.05
 """In deviations of the parameter. Without it, a fit would chase values that repeat exactly, such as a full capacity."""

@@ -10,7 +10,7 @@ from datamodules.decisions import Batch
 from odece.method import Odece
 from odece.predictors import make_network
 from odece.regression import Descent, fit_regression
-from solvers.errors import require
+from surefoot_base.errors import require
 
 _NARROW = 64
 _OUT_OF_REACH = 1e6

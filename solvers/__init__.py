@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from surefoot_base.errors import InputError
+
 if TYPE_CHECKING:
-    from solvers.errors import InputError
     from solvers.linear import solve_linear
     from solvers.solutions import Solutions, Status
 
 __all__ = ["InputError", "Solutions", "Status", "solve_linear"]
-_HOMES = {"InputError": "errors", "Solutions": "solutions", "Status": "solutions", "solve_linear": "linear"}
+_HOMES = {"Solutions": "solutions", "Status": "solutions", "solve_linear": "linear"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 
 from solvers import scip
 from solvers.dense.program import MAX_ROWS, MAX_VARIABLES, PROVED_INFEASIBLE, PROVED_OPTIMAL, solve_programs
-from solvers.errors import InputError
 from solvers.solutions import NODE_BUDGET, TOLERANCE, Backend, Settings, Solutions, Status
 from solvers.threads import spread, thread_count
+from surefoot_base.errors import InputError
 
 
 class Domain(NamedTuple):

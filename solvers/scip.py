@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from pyscipopt import SCIP_PARAMSETTING, Model, Variable
 
-from solvers.errors import InputError
 from solvers.solutions import Settings, Solutions, Status
 from solvers.threads import spread
+from surefoot_base.errors import InputError
 
 Builder = Callable[[Model, int], Sequence[Variable]]
 """Adds instance k to an empty model, and returns its variables in order."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from solvers.errors import require
+from surefoot_base.errors import require
 
 Backend = Literal["auto", "scip"]
 

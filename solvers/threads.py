@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from solvers.errors import require
+from surefoot_base.errors import require
 
 
 def thread_count(threads: int | None = None) -> int:

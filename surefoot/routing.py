@@ -7,13 +7,13 @@ from typing import Literal, get_args
 import numpy as np
 from tqdm import tqdm
 
-from solvers.errors import InputError, require
 from solvers.threads import spread, thread_count
 from solvers.tsp import Instance, optimal_tour
 from solvers.tsp.distances import MAX_NODES
 from solvers.tsp.exact import MAX_EXACT_NODES
 from solvers.tsp.heuristics import from_first_node, heuristic_candidates
 from solvers.tsp.local_search import cycle_length, improve
+from surefoot_base.errors import InputError, require
 
 __all__ = ["find_tours"]
 

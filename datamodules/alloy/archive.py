@@ -13,8 +13,8 @@ import numpy as np
 
 from datamodules.cache import cached_arrays, fingerprint
 from datamodules.decisions import Instances
-from solvers.errors import InputError
 from solvers.problems.published import BRASS, SUPPLIERS
+from surefoot_base.errors import InputError
 
 CONTENTS = len(BRASS) * SUPPLIERS
 VALIDATION = 50

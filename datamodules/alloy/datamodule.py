@@ -8,8 +8,8 @@ import numpy as np
 
 from datamodules.alloy.archive import CONTENTS, Archive
 from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split
-from solvers.errors import InputError, require
 from solvers.problems.published import SUPPLIERS, alloy
+from surefoot_base.errors import InputError, require
 
 STAND_IN = "Stand-in data with synthetic features, not the published brass archive."
 _LATENT, _NOISE = 16, 0.5

@@ -7,8 +7,8 @@ import numpy as np
 from datamodules.columns import Columns, Numeric
 from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split, block_names
 from datamodules.mdkp.generators import Generator, Law
-from solvers.errors import require
 from solvers.problems.published import knapsack
+from surefoot_base.errors import require
 
 
 class _Knapsack(DecisionDataModule):

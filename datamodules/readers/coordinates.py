@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from datamodules.readers.table import Table, read_table
-from solvers.errors import InputError
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_MAGNITUDE, MAX_NODES
+from surefoot_base.errors import InputError
 
 LATITUDES = ("latitude", "lat")
 LONGITUDES = ("longitude", "lon", "lng", "long")

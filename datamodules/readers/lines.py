@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.files import read_text
 from datamodules.readers.numbers import parse_numbers, parse_whole
-from solvers.errors import InputError
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
+from surefoot_base.errors import InputError
+from surefoot_base.files import read_text
 
 
 def read_lines(path: str | Path) -> list[Instance]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from datamodules.files import read_text
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
+from surefoot_base.files import read_text
 
 
 def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from solvers.errors import InputError
 from solvers.tsp.distances import MAX_MAGNITUDE
+from surefoot_base.errors import InputError
 
 
 def quoted(word: str) -> str:

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.files import read_text
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
+from surefoot_base.files import read_text
 
 SEPARATORS = ",;\t|"
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})

@@ -8,9 +8,9 @@ import numpy as np
 from datamodules.readers.lines import tour_positions
 from datamodules.readers.numbers import parse_numbers, parse_whole, quoted
 from datamodules.readers.tsplib_sections import Sections, read_sections
-from solvers.errors import InputError
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
+from surefoot_base.errors import InputError
 
 WEIGHT_TYPES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")
 # Whether each layout runs along the rows of the upper triangle, and whether it has the diagonal. The columns of one

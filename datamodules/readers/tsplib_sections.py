@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from datamodules.files import read_text
 from datamodules.readers.numbers import quoted
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
+from surefoot_base.files import read_text
 
 KEYS = ("NAME", "TYPE", "COMMENT", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
 IDLE_KEYS = ("NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")

@@ -11,7 +11,7 @@ from datamodules.columns import Categorical, Columns, Numeric
 from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split, table_instances
 from datamodules.readers.table import Table, fold, read_table
 from datamodules.table.task import Task, read_task
-from solvers.errors import InputError, require
+from surefoot_base.errors import InputError, require
 
 FEWEST_ROWS = 20
 

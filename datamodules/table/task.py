@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from datamodules.decisions import block_names
-from datamodules.files import read_text
 from datamodules.readers.mappings import check_keys, read_mapping
 from datamodules.readers.table import fold
-from solvers.classes import import_class
-from solvers.errors import InputError
 from solvers.problems import CustomProblem, Problem
 from solvers.problems.base import Blocks
 from solvers.problems.model_files import parse_model
 from solvers.problems.placement import Place, parametrise
+from surefoot_base.classes import import_class
+from surefoot_base.errors import InputError
+from surefoot_base.files import read_text
 
 _KEYS = ("model", "problem", "table", "features", "categories", "unknown", "known", "split")
 

@@ -13,10 +13,10 @@ from datamodules.tsp.layouts import LAYOUTS, Layout
 from datamodules.tsp.optima import optimal_lengths
 from datamodules.tsp.sources import MAX_TRAINING_NODES, file_shards, random_shards, relabelled_shards
 from datamodules.tsp.split import Split, TourBatch, batches_of
-from solvers.errors import InputError, require
 from solvers.tsp import tour_lengths
 from solvers.tsp.exact import MAX_EXACT_NODES
 from solvers.tsp.heuristics import HEURISTICS, Heuristic
+from surefoot_base.errors import InputError, require
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 
 from datamodules.cache import cache_folder
-from datamodules.files import replacing
+from surefoot_base.files import replacing
 
 FORMAT_VERSION = 1
 SHARD_ROWS = 16_384

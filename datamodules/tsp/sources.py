@@ -11,10 +11,10 @@ from datamodules.cache import fingerprint
 from datamodules.readers.lines import instance_lines, parse_line
 from datamodules.tsp.layouts import LAYOUTS, Layout, draw_points
 from datamodules.tsp.shards import SHARD_ROWS, has_tour, open_shard, records_of, shard_folder
-from solvers.errors import InputError
 from solvers.threads import thread_count
 from solvers.tsp.distances import into_unit_square
 from solvers.tsp.heuristics import Heuristic, from_first_node, heuristic_tours
+from surefoot_base.errors import InputError
 
 MAX_TRAINING_NODES = 1_000
 SPLITS = ("train", "val", "test")

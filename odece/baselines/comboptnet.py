@@ -10,7 +10,7 @@ from datamodules.decisions import Batch
 from odece.baselines.distances import HalfSpaces, box, positive_part, predicted_program
 from odece.module import DecisionModule
 from odece.predictors import Forecast
-from solvers.errors import require
+from surefoot_base.errors import require
 
 
 def decompose(d: Tensor) -> tuple[Tensor, Tensor]:

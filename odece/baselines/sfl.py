@@ -11,7 +11,7 @@ from odece.baselines.distances import HalfSpaces, box, positive_part, predicted_
 from odece.baselines.negatives import binary_neighbours, integer_neighbours, projections, randomly_rounded
 from odece.module import DecisionModule
 from odece.predictors import Forecast, require_usable
-from solvers.errors import require
+from surefoot_base.errors import require
 
 MARGIN = 0.01
 COOLING, COOLED_AFTER = 0.2, (10, 30)

@@ -13,7 +13,7 @@ from odece.correction import corrected_cost, correction_box
 from odece.module import DecisionModule
 from odece.predictors import Forecast, require_usable
 from solvers.barrier import FAR, centres, inverse_hessian
-from solvers.errors import require
+from surefoot_base.errors import require
 
 _ROOM = 1e-4
 """Known rows and fixed variables are loosened by this share, since an equality leaves no interior."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from solvers.classes import import_class
 from solvers.linear import Domain
 from solvers.solutions import TOLERANCE, Settings, Solutions
+from surefoot_base.classes import import_class
 
 Blocks = Mapping[str, tuple[int, ...]]
 """The name and shape of each block of parameters. An instance holds its blocks flattened, one after another."""

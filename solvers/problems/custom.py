@@ -13,11 +13,11 @@ from pyscipopt import Expr, Model, Variable
 from torch import Tensor
 
 from solvers import scip
-from solvers.classes import path_of
-from solvers.errors import InputError
 from solvers.linear import Domain
 from solvers.problems.base import Blocks, Problem, width
 from solvers.solutions import TOLERANCE, Settings, Solutions
+from surefoot_base.classes import path_of
+from surefoot_base.errors import InputError
 
 _ROW_SIZE = 5.0
 """SCIP's tolerance on a nonlinear row is absolute, so ours is too: 1e-6."""

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from pyscipopt import Model
 
-from solvers.errors import InputError
 from solvers.linear import Domain
+from surefoot_base.errors import InputError
 
 _OBJECTIVE_NAME = {
     ".lp": re.compile(r"^\s*(?:min|max)[a-z]*\s+([^\s:]+)\s*:", re.IGNORECASE | re.MULTILINE),

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from solvers.errors import InputError, suggestion
 from solvers.problems.linear import LinearProblem, Terms
 from solvers.problems.model_files import LinearModel
+from surefoot_base.errors import InputError, suggestion
 
 
 class Place(NamedTuple):

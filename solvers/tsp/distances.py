@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solvers.errors import require
+from surefoot_base.errors import require
 
 MAX_NODES = 10_000
 """A full table of distances takes 800 MB at this size."""

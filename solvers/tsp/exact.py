@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from pyscipopt import SCIP_PARAMSETTING, Model, quicksum
 
-from solvers.errors import InputError, require
 from solvers.tsp.bound import useful_edges
 from solvers.tsp.construction import insertion, nearest_neighbour
 from solvers.tsp.distances import checked_distances
 from solvers.tsp.local_search import cycle_length, improve
 from solvers.tsp.subtours import Subtours
+from surefoot_base.errors import InputError, require
 
 MAX_EXACT_NODES = 500
 

@@ -4,12 +4,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from solvers.errors import require
 from solvers.threads import spread
 from solvers.tsp.annealing import anneal, schedule
 from solvers.tsp.construction import construct, construct_euclidean
 from solvers.tsp.distances import MAX_MAGNITUDE, MAX_NODES, checked_distances, distance_matrix
 from solvers.tsp.local_search import improve
+from surefoot_base.errors import require
 
 Heuristic = Literal["nn", "ni", "fi", "sa", "ils"]
 HEURISTICS: tuple[Heuristic, ...] = get_args(Heuristic)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.errors import InputError
 from solvers.tsp.distances import EARTH_RADIUS_KM, distance_matrix, geo_degrees, tour_lengths
+from surefoot_base.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

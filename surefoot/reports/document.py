@@ -11,8 +11,8 @@ from typing import NamedTuple
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from datamodules.files import replacing, write_text
-from surefoot.spreadsheets import write_csv
+from surefoot_base.files import replacing, write_text
+from surefoot_base.spreadsheets import write_csv
 
 NOT_RUN, NONE = "not run", "\N{EN DASH}"
 

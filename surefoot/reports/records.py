@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from datamodules.files import read_versioned
 from datamodules.readers.mappings import read_mapping
-from solvers.errors import InputError
-from surefoot.run_files import RESULT_VERSION
+from surefoot.cli.run_files import RESULT_VERSION
 from surefoot.sweeps.job import RECORD, read_record
+from surefoot_base.errors import InputError
+from surefoot_base.files import read_versioned
 
 _WITHOUT_EFFECT = (
     *("seed_everything", "data.seed", "data.cache", "data.threads", "solver.threads", "ckpt_path"),

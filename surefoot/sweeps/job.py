@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from datamodules.files import read_versioned, write_text
-from solvers.errors import InputError
 from surefoot.cli import main
 from surefoot.sweeps.plan import Run
+from surefoot_base.errors import InputError
+from surefoot_base.files import read_versioned, write_text
 
 FORMAT_VERSION = 1
 RECORD = "run.json"

@@ -15,8 +15,8 @@ from typing import Any
 
 from datamodules.cache import fingerprint
 from datamodules.readers.mappings import check_keys, read_mapping
-from solvers.errors import InputError
-from surefoot.packaged import find_config
+from surefoot.cli.packaged_configs import find_config
+from surefoot_base.errors import InputError
 
 MAX_RUNS = 100_000
 _KEYS: dict[str, tuple[Any, str]] = {

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
-from solvers.errors import InputError
 from surefoot.sweeps.job import Job
+from surefoot_base.errors import InputError
 
 _PRELOADED = [
-    "surefoot.training",
+    "surefoot.cli.lightning_cli",
     "datamodules.mdkp",
     "datamodules.alloy",
     "dtsp",

@@ -11,10 +11,10 @@ from dtsp.metrics import lengths_of
 from dtsp.replanning import Replanner
 from dtsp.returns import bound_returns, relaxed
 from dtsp.routing import model_candidates
-from solvers.errors import InputError
 from solvers.tsp import heuristic_tours
 from solvers.tsp.distances import into_unit_square
-from surefoot.keeping import SaveLast
+from surefoot.cli.run_callbacks import SaveLast
+from surefoot_base.errors import InputError
 
 QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
 FAST = {"network": "geometric", "returns": "bound", "augment": True, "width": 16, "heads": 2, "encoder_layers": 1}

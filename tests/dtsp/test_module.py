@@ -13,9 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from datamodules.tsp import TSPDataModule
 from dtsp import DecisionTransformer, load_model
-from solvers.errors import InputError
 from solvers.tsp import tour_lengths
-from surefoot.keeping import SaveLast
+from surefoot.cli.run_callbacks import SaveLast
+from surefoot_base.errors import InputError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 TINY = {"nodes": 8, "width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}

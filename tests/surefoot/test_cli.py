@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from surefoot.cli import LIGHTNING_VERBS, VERBS, main
-from surefoot.packaged import packaged_configs
+from surefoot.cli.packaged_configs import packaged_configs
 
 
 def test_help_makes_no_slow_import():

@@ -11,7 +11,7 @@ import torch
 
 from odece import SolverCallback
 from solvers.problems import LinearProblem
-from surefoot.training import SurefootCLI, run
+from surefoot.cli.lightning_cli import SurefootCLI, run
 
 # Run in place of the `lightning` script, which Lightning starts again for the second process.
 COUNTING = """

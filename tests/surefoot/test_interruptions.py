@@ -11,10 +11,10 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from datamodules.checkpoints import read_checkpoint
-from datamodules.files import write_text
 from solvers import InputError
 from surefoot.cli import main
+from surefoot_base.checkpoints import read_checkpoint
+from surefoot_base.files import write_text
 
 # The function in which the signal comes, and at which of its calls.
 MOMENTS = {

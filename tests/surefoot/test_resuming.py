@@ -3,8 +3,8 @@ import shutil
 import pytest
 import torch
 
-from datamodules.checkpoints import read_checkpoint
 from surefoot.cli import main
+from surefoot_base.checkpoints import read_checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_a_moved_run_resumes_where_it_now_is(run, figures, tmp_path):
 
 
 def test_no_checkpoint_is_taken_while_gradients_wait(fit, small_knapsack, monkeypatch):
-    monkeypatch.setattr("surefoot.keeping.SAVE_EVERY_SECONDS", -1)
+    monkeypatch.setattr("surefoot.cli.run_callbacks.SAVE_EVERY_SECONDS", -1)
     saved = []
 
     def noting(trainer, path, **options):
@@ -66,6 +66,6 @@ def test_no_checkpoint_is_taken_while_gradients_wait(fit, small_knapsack, monkey
         if path.name == "last.ckpt":
             saved.append(read_checkpoint(path)["loops"]["fit_loop"]["epoch_loop.batch_progress"]["total"]["processed"])
 
-    monkeypatch.setattr("surefoot.keeping.save_atomically", noting)
+    monkeypatch.setattr("surefoot.cli.run_callbacks.save_atomically", noting)
     fit(*small_knapsack, "--data.batch_size=16", "--trainer.accumulate_grad_batches=2", "--trainer.max_epochs=1")
     assert set(saved) == {2, 4, 6}

@@ -10,7 +10,7 @@ import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from surefoot.cli import main
-from surefoot.packaged import packaged_configs
+from surefoot.cli.packaged_configs import packaged_configs
 from surefoot.sweeps.plan import plan
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from datamodules.readers.instances import read_instances
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from datamodules.readers.instances import read_instances
 from datamodules.readers.lines import parse_line
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 
 def test_mixed_sizes_blank_lines_and_comments(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.tsp_exact import published_optima
 from datamodules.readers.instances import read_instances, read_tour
 from datamodules.readers.tsplib import TRIANGLES
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 BOX = """NAME : box
 TYPE : TSP

@@ -7,8 +7,8 @@ import torch
 
 from datamodules.tsp import TSPDataModule, optima, sources
 from datamodules.tsp.shards import open_shard
-from solvers.errors import InputError
 from solvers.tsp import heuristic_tours, tour_lengths
+from surefoot_base.errors import InputError
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "v1"
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solvers.errors import InputError
 from solvers.tsp import Instance, distance_matrix, heuristic_tour, optimal_tour, tour_lengths
 from solvers.tsp.distances import RULES, into_unit_square
+from surefoot_base.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from benchmarks.tsp_exact import published_optima
 from benchmarks.tsp_original import solved_instances
 from datamodules.readers.instances import read_instances
-from solvers.errors import InputError
 from solvers.tsp import distance_matrix, exact, optimal_tour, tour_lengths
 from solvers.tsp.bound import useful_edges
 from solvers.tsp.subtours import thin_cuts
+from surefoot_base.errors import InputError
 
 
 def all_tours(table):

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.tsp_original import PAPER, compare
-from solvers.errors import InputError
 from solvers.tsp import distance_matrix, heuristic_tour, heuristic_tours, optimal_tour, tour_lengths
 from solvers.tsp.annealing import _swap_cost, schedule
 from solvers.tsp.heuristics import HEURISTICS
+from surefoot_base.errors import InputError
 
 POINTS = np.random.default_rng(0).random((12, 15, 2))
 

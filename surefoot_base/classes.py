@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 
 def path_of(kind: type) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from datamodules.files import write_text
+from surefoot_base.files import write_text
 
 RESULT_VERSION = 1
 DATA_PATHS = ("task", "archive", "file", "test_file", "more_tours", "cache")

@@ -31,8 +31,8 @@ def route(
         threads: How many instances the heuristics and the exact solver take at once. By default, one for each core.
     """
     from datamodules.readers.instances import read_instances
+    from surefoot.cli.route_output import check_outputs, plot_tours, summary, write_tours
     from surefoot.routing import Method, find_tours
-    from surefoot.routing_output import check_outputs, plot_tours, summary, write_tours
 
     instances = read_instances(input)
     check_outputs(Path(input), instances, Path(output), Path(plot) if plot else None)

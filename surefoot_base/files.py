@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from solvers.errors import InputError
+from surefoot_base.errors import InputError
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -6,12 +6,12 @@ from importlib import import_module
 
 from jsonargparse import ArgumentError, ArgumentParser
 
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
 
 
 def call_verb(verb: str, arguments: Sequence[str]) -> None:
-    """Parse the flags of `surefoot.verbs.<verb>.<verb>`, and call it. Its module may name `POSITIONAL` parameters."""
-    module = import_module(f"surefoot.verbs.{verb}")
+    """Parse the flags of `surefoot.cli.verbs.<verb>.<verb>`, and call it. Its module may name `POSITIONAL` parameters."""
+    module = import_module(f"surefoot.cli.verbs.{verb}")
     function = getattr(module, verb)
     parser = ArgumentParser(prog=f"surefoot {verb}", exit_on_error=False, allow_abbrev=False)
     parser.add_function_arguments(function, as_positional=getattr(module, "POSITIONAL", False))

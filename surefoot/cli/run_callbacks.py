@@ -10,7 +10,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from datamodules.files import replacing
+from surefoot_base.files import replacing
 
 SAVE_EVERY_SECONDS = 300
 

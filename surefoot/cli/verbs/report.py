@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from solvers.errors import InputError
-from surefoot.spreadsheets import write_csv
+from surefoot_base.errors import InputError
+from surefoot_base.spreadsheets import write_csv
 
 POSITIONAL = True
 _FIGURES = (

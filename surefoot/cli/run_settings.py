@@ -6,10 +6,10 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
-from datamodules.checkpoints import plain, read_checkpoint
-from solvers.classes import path_of
-from solvers.errors import InputError
-from surefoot.run_files import DATA_PATHS, write_config
+from surefoot.cli.run_files import DATA_PATHS, write_config
+from surefoot_base.checkpoints import plain, read_checkpoint
+from surefoot_base.classes import path_of
+from surefoot_base.errors import InputError
 
 _FREE_OF_MODEL = ("confidence", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
 _FREE_OF_DATA = (*DATA_PATHS, "threads", "eval_batch_size", "calibration", "test", "test_instances", "test_optima")

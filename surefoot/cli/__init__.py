@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
 
 LIGHTNING_VERBS = {
     "fit": "Train from --config, then test the kept model",
@@ -23,7 +23,7 @@ VERBS = {
     "report": "Turn run folders into tables and figures",
     "configs": "List the packaged configs, or copy one out",
 }
-"""Each is the typed function of that name in `surefoot/verbs/<name>.py`, whose signature gives the flags."""
+"""Each is the typed function of that name in `surefoot/cli/verbs/<name>.py`, whose signature gives the flags."""
 
 _HELP = {"-h", "--help"}
 _LIGHTNING_HELP = """usage: lightning {verb} --config CONFIG [--config OVERLAY] [OPTIONS]
@@ -62,9 +62,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         if arguments[0] in LIGHTNING_VERBS:
-            import_module("surefoot.training").run(["--help" if word == "--full_help" else word for word in arguments])
+            import_module("surefoot.cli.lightning_cli").run(
+                ["--help" if word == "--full_help" else word for word in arguments]
+            )
         elif arguments[0] in VERBS:
-            import_module("surefoot.parsing").call_verb(arguments[0], arguments[1:])
+            import_module("surefoot.cli.flags").call_verb(arguments[0], arguments[1:])
         else:
             raise InputError(f"There is no command {arguments[0]!r}.{suggestion(arguments[0], verbs)}")
     except (InputError, OSError) as error:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from solvers.errors import InputError, require
 from solvers.threads import thread_count
+from surefoot_base.errors import InputError, require
 
 
 def sweep(

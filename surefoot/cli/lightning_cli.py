@@ -16,14 +16,14 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from datamodules.checkpoints import read_checkpoint
 from odece import DecisionModule, SolverCallback
-from solvers.errors import InputError
-from surefoot.keeping import KeepModel, SaveLast, save_atomically
-from surefoot.packaged import find_config
-from surefoot.parsing import short_error
-from surefoot.resuming import RecordSettings, require_resumable
-from surefoot.run_files import claim_folder, folder_of, print_figures, write_result
+from surefoot.cli.flags import short_error
+from surefoot.cli.packaged_configs import find_config
+from surefoot.cli.run_callbacks import KeepModel, SaveLast, save_atomically
+from surefoot.cli.run_files import claim_folder, folder_of, print_figures, write_result
+from surefoot.cli.run_settings import RecordSettings, require_resumable
+from surefoot_base.checkpoints import read_checkpoint
+from surefoot_base.errors import InputError
 
 _NOISE = [
     ".*args parameter is intended to run from within Python",

@@ -6,9 +6,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from datamodules.files import replacing
 from odece.calibration import Certificate
 from odece.tradeoff import Point
+from surefoot_base.files import replacing
 
 
 def draw_trade_off(path: Path, points: Sequence[Point], certificate: Certificate, notice: str | None) -> None:

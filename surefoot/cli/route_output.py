@@ -7,11 +7,11 @@ from statistics import fmean
 
 import numpy as np
 
-from datamodules.files import PLOT_SUFFIXES, refuse_overwriting, replacing, write_text
-from solvers.errors import InputError
 from solvers.threads import spread
 from solvers.tsp import Instance
 from solvers.tsp.bound import lower_bound
+from surefoot_base.errors import InputError
+from surefoot_base.files import PLOT_SUFFIXES, refuse_overwriting, replacing, write_text
 
 TOUR_SUFFIXES = (".json", ".tour", ".txt")
 PLOTTED = 9

@@ -7,13 +7,12 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
-from lightning import LightningModule
 
-from solvers.classes import import_class, path_of
-from solvers.errors import InputError
+from surefoot_base.classes import import_class, path_of
+from surefoot_base.errors import InputError
 
 Family = Literal["odece", "tsp"]
-M = TypeVar("M", bound=LightningModule)
+M = TypeVar("M", bound=torch.nn.Module)
 
 FORMAT_VERSION = 1
 _PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp": "a model of tours, for `route`"}

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from solvers.errors import InputError, suggestion
+from surefoot_base.errors import InputError, suggestion
 
-_HERE = Path(__file__).parent
+_HERE = Path(__file__).parents[1]
 # A wheel carries them inside the package, and a checkout beside it.
 CONFIGS = _HERE / "configs" if (_HERE / "configs").is_dir() else _HERE.parent / "configs"
 

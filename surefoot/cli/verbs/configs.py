@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from datamodules.files import read_text, write_text
-from solvers.errors import InputError, require
-from surefoot.packaged import packaged_config, packaged_configs
+from surefoot.cli.packaged_configs import packaged_config, packaged_configs
+from surefoot_base.errors import InputError, require
+from surefoot_base.files import read_text, write_text
 
 
 def configs(copy: str | None = None, output: str | None = None) -> None:

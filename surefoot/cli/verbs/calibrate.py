@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from datamodules.files import PLOT_SUFFIXES, refuse_overwriting
-from solvers.errors import require
+from surefoot_base.errors import require
+from surefoot_base.files import PLOT_SUFFIXES, refuse_overwriting
 
 ASSUMPTION = "This holds if future instances resemble those tested, and are independent of each other."
 
@@ -27,7 +27,7 @@ def calibrate(
         plot: Where the trade-off curve goes: .png, .svg or .pdf. By default, a .png beside the output.
     """
     import odece
-    from surefoot.curves import draw_trade_off
+    from surefoot.cli.trade_off_plot import draw_trade_off
 
     picture = Path(plot or f"{output}.png")
     require(picture.suffix.lower() in PLOT_SUFFIXES, "plot", plot, f"a file ending in {', '.join(PLOT_SUFFIXES)}")

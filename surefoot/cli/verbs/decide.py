@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 
-from datamodules.files import refuse_overwriting
-from solvers.errors import InputError
-from surefoot.spreadsheets import write_csv
+from surefoot_base.errors import InputError
+from surefoot_base.files import refuse_overwriting
+from surefoot_base.spreadsheets import write_csv
 
 
 def decide(
