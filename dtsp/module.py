@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 import torch
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 from torch import Tensor
 
 from datamodules.tsp import TourBatch, TSPDataModule
@@ -25,6 +25,7 @@ from dtsp.settings import check_settings
 from solvers.tsp.bound import Relaxation
 from surefoot_base.checkpoints import stamp
 from surefoot_base.errors import InputError, require
+from surefoot_base.trainable import Trainable
 
 RETURN_SAMPLE = {"length": 10_000, "bound": 1_000}
 """The data's mean return is that of this many training tours."""
@@ -32,7 +33,7 @@ OFFSET_SAMPLE = 1_000
 """The offset is chosen on this many validation instances."""
 
 
-class DecisionTransformer(LightningModule):
+class DecisionTransformer(Trainable):
     """Learns tours from a heuristic's, conditioned on their return, and then asks for a better return.
 
     Args:

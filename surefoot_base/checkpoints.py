@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -11,11 +11,18 @@ import torch
 from surefoot_base.classes import import_class, path_of
 from surefoot_base.errors import InputError
 
-Family = Literal["odece", "tsp"]
-M = TypeVar("M", bound=torch.nn.Module)
+if TYPE_CHECKING:
+    from lightning import LightningModule
+
+Family = Literal["odece", "tsp", "habits"]
+M = TypeVar("M", bound="LightningModule")
 
 FORMAT_VERSION = 1
-_PURPOSE = {"odece": "a model of decisions, for `decide` and `calibrate`", "tsp": "a model of tours, for `route`"}
+_PURPOSE = {
+    "odece": "a model of decisions, for `decide` and `calibrate`",
+    "tsp": "a model of tours, for `route`",
+    "habits": "a model of planners' habits, for `route --date`",
+}
 
 
 def plain(value: Any) -> Any:

@@ -35,6 +35,8 @@ class Problem(ABC):
     """The names of the rows of `g`."""
     maximise: bool = False
     """Whether the user's objective is minus `f`."""
+    unknown_costs: bool = False
+    """Whether the objective holds an unknown. Then only `cost` can evaluate it."""
 
     @abstractmethod
     def f(self, x: Tensor, known: Tensor) -> Tensor:
@@ -66,6 +68,10 @@ class Problem(ABC):
     @classmethod
     @abstractmethod
     def from_data(cls, data: dict[str, Any]) -> "Problem": ...
+
+    def cost(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
+        """(B,) `f`, for a problem whose objective may hold unknowns too."""
+        return self.f(x, known)
 
     def violated(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
         """(B, M) the paper's UNSAT, with the tolerance that the solvers meet."""

@@ -84,6 +84,7 @@ class LinearProblem(Problem):
         holds_unknown = torch.isin(every, terms.row[terms.parameter > width(known)])
         self.uncertain, self.certain = every[holds_unknown], every[~holds_unknown]
         """Where the rows of `g`, and the others, stand among `all_rows`."""
+        self.unknown_costs = bool((terms.parameter[terms.row == len(all_rows)] > width(known)).any())
         self.rows = [self.all_rows[row] for row in self.uncertain.tolist()]
         parts = {"g": self.uncertain, "certain": self.certain, "f": torch.tensor([len(all_rows)])}
         self._parts = {(name, torch.device("cpu")): terms.within(rows) for name, rows in parts.items()}
@@ -98,6 +99,9 @@ class LinearProblem(Problem):
 
     def f(self, x: Tensor, known: Tensor) -> Tensor:
         return self._part("f", x.device).values(x, known).sum(1)
+
+    def cost(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
+        return self._part("f", x.device).values(x, known, unknown).sum(1)
 
     def g(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
         terms = self._part("g", x.device)
@@ -120,24 +124,26 @@ class LinearProblem(Problem):
         return table[:, m, :n], table[:, :m, :n], -table[:, :m, n]
 
     def solve(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> Solutions:
+        """`tightening` is (M,), or (B, M) to give each instance its own."""
         given, predicted = torch.from_numpy(known), torch.from_numpy(unknown)
         count, m, n = len(known), len(self.all_rows), len(self.variables)
-        room = np.zeros(m)
-        room[self.uncertain.numpy()] = tightening
+        room = np.zeros((count, m))
+        room[:, self.uncertain.numpy()] = tightening
         if is_small(m, n):
             solutions, step = Solutions.blank(count, n), _DENSE_CELLS // ((m + 1) * (n + 1))
             for part in (slice(start, start + step) for start in range(0, count, step)):
                 c, A, b = (array.contiguous().numpy() for array in self.matrices(given[part], predicted[part]))
-                solutions.fill(part, solve_dense(c, A, b - room, self.domain, settings))
+                solutions.fill(part, solve_dense(c, A, b - room[part], self.domain, settings))
         else:
 
             def program(k: int) -> tuple[np.ndarray, csr_array, np.ndarray]:
                 entries = self.terms.entries(given[k, None], predicted[k, None])[0].numpy()
                 table = csr_array((entries, (self.terms.row.numpy(), self.terms.column.numpy())), (m + 1, n + 1))
-                return table[m:, :n].toarray()[0], table[:m, :n], -table[:m, n:].toarray()[:, 0] - room
+                return table[m:, :n].toarray()[0], table[:m, :n], -table[:m, n:].toarray()[:, 0] - room[k]
 
             solutions = solve_sparse(program, count, self.domain, settings)
-        solutions.objective = np.where(solutions.found, self.f(torch.from_numpy(solutions.x), given).numpy(), np.nan)
+        costs = self.cost(torch.from_numpy(solutions.x), given, predicted).numpy()
+        solutions.objective = np.where(solutions.found, costs, np.nan)
         return solutions
 
     def to_data(self) -> dict[str, Any]:

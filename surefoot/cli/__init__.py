@@ -62,9 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         if arguments[0] in LIGHTNING_VERBS:
-            import_module("surefoot.cli.lightning_cli").run(
-                ["--help" if word == "--full_help" else word for word in arguments]
-            )
+            words = ["--help" if word == "--full_help" else word for word in arguments]
+            import_module("surefoot.cli.lightning_cli").run(words)
         elif arguments[0] in VERBS:
             import_module("surefoot.cli.flags").call_verb(arguments[0], arguments[1:])
         else:

@@ -10,7 +10,7 @@ from surefoot_base.errors import InputError, suggestion
 
 
 def call_verb(verb: str, arguments: Sequence[str]) -> None:
-    """Parse the flags of `surefoot.cli.verbs.<verb>.<verb>`, and call it. Its module may name `POSITIONAL` parameters."""
+    """Parse the flags of a verb's function, and call it. Its module may name `POSITIONAL` parameters."""
     module = import_module(f"surefoot.cli.verbs.{verb}")
     function = getattr(module, verb)
     parser = ArgumentParser(prog=f"surefoot {verb}", exit_on_error=False, allow_abbrev=False)
