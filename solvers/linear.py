@@ -1,32 +1,16 @@
 """Batches of linear programs: by the compiled solver where it applies and succeeds, and else by SCIP."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
-from pyscipopt import Model, Variable, quicksum
-from scipy.sparse import csr_array
+from pyscipopt import Expr, Model, Variable
+from pyscipopt.scip import Term
 
-from solvers import scip
+from solvers import highs, scip
 from solvers.dense.program import MAX_ROWS, MAX_VARIABLES, PROVED_INFEASIBLE, PROVED_OPTIMAL, solve_programs
+from solvers.programs import Domain, Pattern, Programs
 from solvers.solutions import NODE_BUDGET, TOLERANCE, Backend, Settings, Solutions, Status
 from solvers.threads import spread, thread_count
 from surefoot_base.errors import InputError
-
-
-class Domain(NamedTuple):
-    """The variables' bounds and integrality, each (N,)."""
-
-    lower: np.ndarray
-    upper: np.ndarray
-    integer: np.ndarray
-
-    @classmethod
-    def of(cls, lower: ArrayLike, upper: ArrayLike, integer: ArrayLike) -> "Domain":
-        """A domain whose integers have integer bounds."""
-        whole, low, high = np.array(integer, bool), np.array(lower, float), np.array(upper, float)
-        return cls(np.where(whole, np.ceil(low - 1e-9), low), np.where(whole, np.floor(high + 1e-9), high), whole)
 
 
 def solve_linear(
@@ -98,37 +82,46 @@ def solve_dense(c: np.ndarray, A: np.ndarray, b: np.ndarray, domain: Domain, set
         _try_compiled(c, A, b, domain, settings, solutions)
     rest = np.flatnonzero(solutions.status == Status.NOT_FOUND)
     if len(rest):
-        part = solve_sparse(lambda k: (c[rest[k]], csr_array(A[rest[k]]), b[rest[k]]), len(rest), domain, settings)
-        solutions.fill(rest, part)
+        rows, columns = np.nonzero(A[rest].any(0))
+        entries = np.ascontiguousarray(A[rest][:, rows, columns])
+        programs = Programs(c[rest], Pattern.of(rows, columns, m), entries, b[rest], domain)
+        solutions.fill(rest, solve_sparse(programs, settings))
     return solutions
 
 
-def solve_sparse(
-    program: Callable[[int], tuple[np.ndarray, csr_array, np.ndarray]], count: int, domain: Domain, settings: Settings
-) -> Solutions:
-    """Solve with SCIP the `count` programs whose c, A and b `program(k)` gives."""
+def solve_sparse(programs: Programs, settings: Settings) -> Solutions:
+    """Solve with HiGHS if there are no integers, and with SCIP what is left."""
+    solutions, domain = Solutions.blank(*programs.c.shape), programs.domain
+
+    def by_highs(start: int, stop: int) -> None:
+        for k in range(start, stop):
+            program = programs.instance(k)
+            if (x := highs.vertex(program)) is not None and program.holds(x):
+                solutions.x[k], solutions.status[k] = x, Status.OPTIMAL
 
     def build(model: Model, k: int) -> list[Variable]:
-        c, A, b = program(k)
+        c, pattern, entries, b, _ = programs.instance(rest[k])
         x = scip.add_variables(model, *domain)
+        terms = [Term(variable) for variable in x]
         for i, side in enumerate(b):
-            entries = slice(A.indptr[i], A.indptr[i + 1])
-            unit = _row_unit(A.data[entries], side)
-            terms = zip((A.data[entries] / unit).tolist(), A.indices[entries].tolist(), strict=True)
-            model.addCons(quicksum(entry * x[j] for entry, j in terms) <= side / unit)
-        costs = (c / _unit(c)).tolist()
-        model.setObjective(quicksum(cost * variable for cost, variable in zip(costs, x, strict=True)))
+            row = slice(pattern.starts[i], pattern.starts[i + 1])
+            unit = _row_unit(entries[row], side)
+            pairs = zip((entries[row] / unit).tolist(), pattern.columns[row].tolist(), strict=True)
+            model.addCons(Expr({terms[j]: entry for entry, j in pairs}) <= side / unit)
+        model.setObjective(Expr(dict(zip(terms, (c / _unit(c)).tolist(), strict=True))))
         return x
 
     def holds(k: int, x: np.ndarray) -> bool:
-        _, A, b = program(k)
-        least, counts = np.full(len(b), np.inf), (A.data != 0) & ~domain.integer[A.indices]
-        np.minimum.at(least, A.tocoo().row[counts], np.abs(A.data[counts]))
-        return bool(_rows_hold(A @ x, b, abs(A) @ np.abs(x), least))
+        return programs.instance(rest[k]).holds(x)
 
-    solutions = scip.solve_each(build, count, len(domain.lower), settings, holds)
-    for k in np.flatnonzero(solutions.found).tolist():
-        solutions.objective[k] = program(k)[0] @ solutions.x[k]
+    if settings.backend == "auto" and not domain.integer.any():
+        spread(by_highs, len(programs.c), settings.threads, 16)
+    rest = np.flatnonzero(solutions.status == Status.NOT_FOUND)
+    if len(rest):
+        small = is_small(programs.b.shape[1], len(domain.lower))
+        attempts: list[scip.Attempt] = ["lean" if small else "light", "full", "strict"]
+        solutions.fill(rest, scip.solve_each(build, len(rest), len(domain.lower), settings, holds, attempts))
+    solutions.objective = (programs.c * solutions.x).sum(1)
     return solutions
 
 

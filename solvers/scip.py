@@ -14,7 +14,7 @@ from surefoot_base.errors import InputError
 
 Builder = Callable[[Model, int], Sequence[Variable]]
 """Adds instance k to an empty model, and returns its variables in order."""
-Attempt = Literal["lean", "full", "strict"]
+Attempt = Literal["lean", "light", "full", "strict"]
 
 _SMALL = 256
 _LEAN_NODES = 10_000
@@ -27,6 +27,7 @@ def solve_each(
     variables: int,
     settings: Settings,
     holds: Callable[[int, np.ndarray], bool] = lambda *_: True,
+    attempts: Sequence[Attempt] = (),
 ) -> Solutions:
     """Solve instances 0 to `count`, each in a fresh model so that ties break alike on any thread. Sets no objective.
 
@@ -35,7 +36,7 @@ def solve_each(
     """
     solutions = Solutions.blank(count, variables)
     solutions.by_scip[:] = True
-    attempts: list[Attempt] = ["lean", "full", "strict"] if variables <= _SMALL else ["full", "strict"]
+    attempts = attempts or (["lean", "full", "strict"] if variables <= _SMALL else ["full", "strict"])
     running: dict[int, Model] = {}
 
     def work(k: int, _: int) -> None:
@@ -87,6 +88,11 @@ def _new_model(attempt: Attempt, seconds: float | None) -> Model:
             switch(SCIP_PARAMSETTING.OFF)
         model.setParams({"conflict/enable": False, "misc/usesymmetry": 0, "branching/pscost/priority": 100_000})
         model.setParam("limits/totalnodes", _LEAN_NODES)
+    if attempt == "light":
+        model.setHeuristics(SCIP_PARAMSETTING.OFF)
+        model.setPresolve(SCIP_PARAMSETTING.OFF)
+        model.setSeparating(SCIP_PARAMSETTING.FAST)
+        model.setParams({"misc/usesymmetry": 0, "limits/totalnodes": 200})
     model.setParam("numerics/feastol", 1e-9 if attempt == "strict" else 1e-7)
     # Python must see Ctrl-C, and SCIP's solver of nonlinear relaxations is not safe in threads.
     model.setParams({"misc/catchctrlc": False, "nlp/disable": True})

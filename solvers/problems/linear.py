@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from solvers.linear import Domain, is_small, solve_dense, solve_sparse
+from solvers.problems.assembly import Assembly
 from solvers.problems.base import Blocks, Problem, width
 from solvers.solutions import TOLERANCE, Settings, Solutions
 
-_DENSE_CELLS = 4_000_000
+_CELLS = 4_000_000
 """Matrices are made for this many cells at a time, so that memory does not grow with the batch."""
 
 
@@ -89,6 +89,7 @@ class LinearProblem(Problem):
         parts = {"g": self.uncertain, "certain": self.certain, "f": torch.tensor([len(all_rows)])}
         self._parts = {(name, torch.device("cpu")): terms.within(rows) for name, rows in parts.items()}
         self._parts["all", torch.device("cpu")] = terms
+        self._assembly = Assembly([part.numpy() for part in terms], len(all_rows), domain)
 
     def _part(self, name: str, device: torch.device) -> Terms:
         """Some of the terms, copied to each device once."""
@@ -125,25 +126,20 @@ class LinearProblem(Problem):
 
     def solve(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> Solutions:
         """`tightening` is (M,), or (B, M) to give each instance its own."""
-        given, predicted = torch.from_numpy(known), torch.from_numpy(unknown)
         count, m, n = len(known), len(self.all_rows), len(self.variables)
         room = np.zeros((count, m))
         room[:, self.uncertain.numpy()] = tightening
-        if is_small(m, n):
-            solutions, step = Solutions.blank(count, n), _DENSE_CELLS // ((m + 1) * (n + 1))
-            for part in (slice(start, start + step) for start in range(0, count, step)):
-                c, A, b = (array.contiguous().numpy() for array in self.matrices(given[part], predicted[part]))
-                solutions.fill(part, solve_dense(c, A, b - room[part], self.domain, settings))
-        else:
-
-            def program(k: int) -> tuple[np.ndarray, csr_array, np.ndarray]:
-                entries = self.terms.entries(given[k, None], predicted[k, None])[0].numpy()
-                table = csr_array((entries, (self.terms.row.numpy(), self.terms.column.numpy())), (m + 1, n + 1))
-                return table[m:, :n].toarray()[0], table[:m, :n], -table[:m, n:].toarray()[:, 0] - room[k]
-
-            solutions = solve_sparse(program, count, self.domain, settings)
-        costs = self.cost(torch.from_numpy(solutions.x), given, predicted).numpy()
-        solutions.objective = np.where(solutions.found, costs, np.nan)
+        solutions = Solutions.blank(count, n)
+        step = max(_CELLS // ((m + 1) * (n + 1) if is_small(m, n) else len(self.terms.row) + m + n), 64)
+        for part in (slice(start, start + step) for start in range(0, count, step)):
+            programs, offsets = self._assembly.programs(known[part], unknown[part], room[part])
+            if is_small(m, n):
+                A = np.zeros((len(offsets), m, n))
+                A[:, programs.pattern.rows, programs.pattern.columns] = programs.entries
+                solutions.fill(part, solve_dense(programs.c, A, programs.b, self.domain, settings))
+            else:
+                solutions.fill(part, solve_sparse(programs, settings))
+            solutions.objective[part] += offsets
         return solutions
 
     def to_data(self) -> dict[str, Any]:

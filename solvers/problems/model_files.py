@@ -1,5 +1,6 @@
 """Linear models from LP and MPS files, read by SCIP."""
 
+import gzip
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from pyscipopt import Model
 
 from solvers.linear import Domain
 from surefoot_base.errors import InputError
+from surefoot_base.files import read_text
 
 _OBJECTIVE_NAME = {
     ".lp": re.compile(r"^\s*(?:min|max)[a-z]*\s+([^\s:]+)\s*:", re.IGNORECASE | re.MULTILINE),
@@ -41,6 +43,19 @@ class LinearModel(NamedTuple):
     costs: dict[int, float]
     offset: float
     maximise: bool
+
+
+def read_model(path: str | Path) -> LinearModel:
+    """The model in an `.lp` or `.mps` file, which may be gzipped."""
+    path = Path(path)
+    if path.suffix.lower() != ".gz":
+        return parse_model(read_text(path), path)
+    try:
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read()
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: cannot be read: {error}.") from error
+    return parse_model(text, path.with_suffix(""))
 
 
 def parse_model(text: str, path: Path) -> LinearModel:
