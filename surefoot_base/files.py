@@ -2,26 +2,53 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bs4 import UnicodeDammit
+
 from surefoot_base.errors import InputError
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
+_LARGE = 32 << 20
+_TORCH_WRITE_FAILURE = re.compile(r"PytorchStreamWriter|unexpected pos|iostream|cannot be opened|open file failed")
+"""`torch.save` writes from C++, and reports a failure as a RuntimeError with one of these."""
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+
 
 def read_text(path: str | Path) -> str:
-    """A UTF-8 file's text, without a byte-order mark and with its line ends as `\\n`."""
+    """A file's text, with its line ends as `\\n`. It may be UTF-8, Windows-1252, or UTF-16 with a byte-order mark."""
+    # This tries the byte-order mark and then each encoding in turn, where a statistical guess errs on short files.
+    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252", "latin-1"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path}: the file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_lines(path: str | Path) -> Iterator[str]:
+    """A file's lines. One that is too large to hold, as programs write them for training, must be UTF-8."""
+    if not Path(path).is_file() or Path(path).stat().st_size < _LARGE:
+        yield from read_text(path).split("\n")
+        return
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open(encoding="utf-8-sig") as file:
+            yield from file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the file is not UTF-8 text. Save it as UTF-8.") from error
+        raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from error
 
 
 @contextmanager
@@ -40,6 +67,10 @@ def replacing(path: str | Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from error
+    except RuntimeError as error:
+        if not _TORCH_WRITE_FAILURE.search(str(error)):
+            raise
+        raise InputError(f"{path}: cannot be written: the disk is full, or the folder is not writable.") from error
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -9,7 +9,7 @@ from datamodules.readers.numbers import parse_numbers, parse_whole
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError
-from surefoot_base.files import read_text
+from surefoot_base.files import text_lines
 
 
 def read_lines(path: str | Path) -> list[Instance]:
@@ -24,15 +24,10 @@ def read_lines(path: str | Path) -> list[Instance]:
 def instance_lines(path: str | Path) -> Iterator[tuple[str, str]]:
     """The place and the text of each line but blank ones and `#` comments. Training files are too large to hold."""
     found = False
-    try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if (text := line.strip()) and not text.startswith("#"):
-                    found = True
-                    yield f"{path}, line {number}", text
-    except (OSError, UnicodeDecodeError):
-        read_text(path)  # Fails in the same way, and names the cause.
-        raise
+    for number, line in enumerate(text_lines(path), 1):
+        if (text := line.strip()) and not text.startswith("#"):
+            found = True
+            yield f"{path}, line {number}", text
     if not found:
         raise InputError(f"{path}: the file holds no instance.")
 

@@ -1,173 +1,187 @@
-"""Tables as people save them: any usual separator, decimal commas, a title above the header, blank rows."""
+"""A table from a text file, a workbook, a Parquet file or a DataFrame, whose columns are read on demand."""
 
-import csv
-import io
-import re
-import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from datamodules.readers.amounts import count_numbers, read_numbers, sure_mark
+from datamodules.readers.cells import MISSING, CellError, Cells
+from datamodules.readers.dates import WrittenTimes
+from datamodules.readers.delimited import read_delimited
+from datamodules.readers.grids import HEADER_WITHIN, Grid
+from datamodules.readers.names import fold
+from datamodules.readers.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from surefoot_base.errors import InputError, suggestion
-from surefoot_base.files import read_text
 
-SEPARATORS = ",;\t|"
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
-HEADER_WITHIN = 50
-"""The header must be among this many first rows that are not blank."""
+if TYPE_CHECKING:
+    import pandas as pd
 
-_TOTALS = ("total", "totals", "grand total", "sum")
-_GROUPING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "})
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
-}
+__all__ = ["HEADER_WITHIN", "MISSING", "Table", "fold", "read_table"]
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+FRAME = "the DataFrame"
+"""What messages call a table that has no path."""
 
 
-def fold(name: str) -> str:
-    """The form in which names and categories are compared: case, spacing, underscores and a last dot do not count."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()).removesuffix(".")
+def read_table(source: "str | PathLike[str] | pd.DataFrame", names: Iterable[str]) -> "Table":
+    """Read a table. In a file, the header is the first row that holds the most of `names`, the known columns."""
+    wanted = {fold(name) for name in names}
+    # pandas takes long to import, and text files do without it.
+    if not isinstance(source, str | PathLike):
+        from datamodules.readers.frames import read_frame
+
+        return Table(FRAME, read_frame(source), wanted)
+    path = Path(source)
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        from datamodules.readers.frames import read_parquet
+
+        return Table(path, read_parquet(path), wanted)
+    read = read_workbook if path.suffix.lower() in WORKBOOK_SUFFIXES else read_delimited
+    return Table(path, read(path, wanted), wanted)
 
 
-@dataclass
 class Table:
-    """Cells as text, with the line of each row. Columns are looked up by `fold`ed name."""
+    """Columns that are looked up by `fold`ed name. A `row` is a position among the rows, from 0."""
 
-    path: Path
-    header: list[str]
-    rows: list[list[str]]
-    lines: list[int]
-    separator: str
-    wanted: set[str]
-    """The folded names of the columns that the caller knows."""
+    def __init__(self, path: Path | str, grid: Grid, wanted: set[str]) -> None:
+        self.path = path
+        self.header = grid.header
+        self._grid = grid
+        self._wanted = wanted
+        self._columns: dict[str, list[Cells]] = {}
+        for title, cells in zip(grid.header, grid.columns, strict=True):
+            self._columns.setdefault(fold(title), []).append(cells)
+        self._times: dict[str, WrittenTimes] = {}
+        self._sure_marks: set[str] | None = None
+        self.lines: list[int] = list(range(1, len(self) + 1) if path == FRAME else grid.labels)  # type: ignore[arg-type]
+        """Each row's number in its file, or its position from 1 in a DataFrame. Messages use `where`."""
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._grid.labels)
 
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, title in enumerate(self.header):
-            places.setdefault(fold(title), []).append(place)
-        return places
+    def place(self, row: int) -> str:
+        """`line 7` in a text file, and else `row` with its number or its label in the index."""
+        return f"{self._grid.noun} {self._grid.labels[row]}"
+
+    def where(self, row: int) -> str:
+        """The start of a message about a row, such as `history.csv, line 7`."""
+        return f"{self.path}, {self.place(row)}"
 
     def has(self, name: str) -> bool:
-        return fold(name) in self._places
+        return fold(name) in self._columns
 
     def require(self, names: Iterable[str]) -> None:
         """Each must be the name of just one column."""
         for name in names:
             if not self.has(name):
-                raise InputError(f"{self.path}: there is no column {name!r}.{suggestion(name, self.header)}")
-            if (count := len(self._places[fold(name)])) > 1:
+                hint = " An index counts as a column only if it has a name." if self.path == FRAME else ""
+                raise InputError(f"{self.path}: there is no column {name!r}.{suggestion(name, self.header) or hint}")
+            if (count := len(self._columns[fold(name)])) > 1:
                 raise InputError(f"{self.path}: {count} columns are called {name!r}. Rename all but one.")
 
     def text(self, name: str) -> list[str]:
-        """A column's cells, stripped of surrounding space."""
-        self.require([name])
-        (place,) = self._places[fold(name)]
-        return [row[place] for row in self.rows]
+        """A column's cells, stripped of surrounding space. A DataFrame's missing cell is empty."""
+        return list(self._cells(name).text)
 
     def numeric_share(self, name: str) -> float:
         """The share of numbers among a column's cells that are not missing; 1 if all are missing."""
-        cells = [cell for cell in self.text(name) if cell.casefold() not in MISSING]
-        return sum(bool(_marks(cell)) for cell in cells) / len(cells) if cells else 1.0
+        cells = self._cells(name)
+        numbers, present = count_numbers(cells.written) if any(cells.written) else (0, 0)
+        stored = 0 if cells.stored is None else int((~np.isnan(cells.stored)).sum())
+        return (numbers + stored) / (present + stored) if present + stored else 1.0
 
-    def numbers(self, name: str, allow_missing: bool = False) -> np.ndarray:
-        """A column as float64, with NaN for missing cells where they are allowed."""
-        cells = self.text(name)
-        values: dict[str, float] = {}
-        mark = self._decimal_mark(name, cells)
-        for line, cell in zip(self.lines, cells, strict=True):
-            if cell in values:
-                continue
-            if allow_missing and cell.casefold() in MISSING:
-                values[cell] = np.nan
-                continue
-            values[cell] = _parse(cell, mark) if mark in _marks(cell) else np.nan
-            if not np.isfinite(values[cell]):
-                cause = f"mixes decimal marks with the column's {mark!r}" if _marks(cell) in (".", ",") else None
-                cause = cause if mark not in _marks(cell) and cause else "is not a finite number"
-                raise InputError(f"{self.path}, line {line}, column {name!r}: {cell!r} {cause}.")
-        return np.array([values[cell] for cell in cells], dtype=np.float64)
+    def numbers(self, name: str, allow_missing: bool = False, *, thousands: bool = True) -> np.ndarray:
+        """A column as float64, with NaN for missing cells where they are allowed.
 
-    def _decimal_mark(self, name: str, cells: list[str]) -> str:
-        """The column's own cells settle its mark. Failing that the other wanted ones do, or a comma as separator."""
-        if mark := _first_sure_mark(cells):
-            return mark
-        doubtful = next((row for row, cell in enumerate(cells) if _marks(cell) and re.search("[.,]", cell)), None)
-        if doubtful is None:
+        `thousands=False` says that the values are small, such as latitudes, so that 48.857 has a decimal mark.
+        """
+        cells = self._cells(name)
+        with self._placing(name):
+            if cells.stored is not None and not any(cells.written):
+                values = cells.stored.copy()
+            else:
+                values = read_numbers(cells.written, self._settle_mark if thousands else _own_mark)
+                if cells.stored is not None:
+                    values = np.where(np.isnan(cells.stored), values, cells.stored)
+            bad = np.isinf(values) if allow_missing else ~np.isfinite(values)
+            if bad.any():
+                raise CellError(cells.text[int(bad.argmax())], "is not a finite number")
+        return values
+
+    def times(self, name: str, day_first: bool | None = None) -> np.ndarray:
+        """A column as datetime64[s], in local time as written: offsets and zones are dropped, not converted.
+
+        `day_first` says how to read 01/02/2024, where no cell of the column proves the order.
+        """
+        if (stamps := self._whole_stamps(name)) is not None:
+            return stamps.copy()
+        if day_first is not None and self.day_first(name) is (not day_first):
+            found, expected = ("month", "day") if day_first else ("day", "month")
+            warnings.warn(
+                f"{self.path}, column {name!r}: the dates have the {found} first, and are read so, though the "
+                f"{expected} was expected first. Write them as year-month-day, to be safe.",
+                stacklevel=2,
+            )
+        with self._placing(name):
+            return self._written_times(name).read(day_first).copy()
+
+    def day_first(self, name: str) -> bool | None:
+        """Whether the column's dates have the day before the month; None if no cell proves an order."""
+        if self._whole_stamps(name) is not None:
+            return None
+        with self._placing(name):
+            return self._written_times(name).day_first()
+
+    def _cells(self, name: str) -> Cells:
+        self.require([name])
+        return self._columns[fold(name)][0]
+
+    def _whole_stamps(self, name: str) -> np.ndarray | None:
+        stamps = self._cells(name).stamps
+        return None if stamps is None or np.isnat(stamps).any() else stamps
+
+    def _written_times(self, name: str) -> WrittenTimes:
+        if name not in self._times:
+            self._times[name] = WrittenTimes(self._cells(name).text)
+        return self._times[name]
+
+    @contextmanager
+    def _placing(self, name: str) -> Iterator[None]:
+        """Give a cell's fault the first place where that cell stands."""
+        try:
+            yield
+        except CellError as error:
+            where = self.where(self._cells(name).text.index(error.cell))
+            cell = repr(error.cell[:80]) if error.cell else "the empty cell"
+            raise InputError(f"{where}, column {name!r}: {cell} {error.cause}.") from None
+
+    def _settle_mark(self, cell: str) -> str:
+        """The decimal mark for a cell like 1.200: that of the other known columns, or a point between commas."""
+        known = [self._columns[name][0] for name in self._wanted if name in self._columns]
+        if self._sure_marks is None:
+            self._sure_marks = {mark for cells in known if (mark := sure_mark(cells.written))}
+        if len(self._sure_marks) == 1:
+            return next(iter(self._sure_marks))
+        if self._grid.separator == "," and "." in cell:
             return "."
-        sure = {_first_sure_mark(column) for column in map(self.text, self.wanted & set(self._places))} - {None}
-        if len(sure) == 1:
-            return str(sure.pop())
-        cell = cells[doubtful]
-        if self.separator == "," and "." in cell:
+        # pandas reads decimal points, and leaves 1,200 beside them as text.
+        if self.path == FRAME and "," in cell and not self._sure_marks and any(map(_holds_fractions, known)):
             return "."
-        raise InputError(
-            f"{self.path}, line {self.lines[doubtful]}, column {name!r}: {cell!r} may have a decimal mark or a "
-            "thousands separator. Save the numbers without thousands separators, or with other than three decimals."
+        raise CellError(
+            cell,
+            "may have a decimal mark or a thousands separator. Save the numbers without thousands separators, or with "
+            "other than three decimals",
         )
 
 
-def read_table(path: str | Path, names: Iterable[str]) -> Table:
-    """Read a table whose header is the first row that holds the most of `names`, the columns that the caller knows."""
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.")
-    wanted = {fold(name) for name in names}
-
-    def best_header(separator: str) -> tuple[int, int, int]:
-        top = islice(_rows(path, text, separator), HEADER_WITHIN)
-        return max(((len(wanted & set(map(fold, row))), -line, len(row)) for line, row in top), default=(0, 0, 0))
-
-    separator = max(SEPARATORS, key=best_header)
-    header_line = -best_header(separator)[1]
-    records = [(line, row) for line, row in _rows(path, text, separator) if line >= header_line]
-    if not records:
-        raise InputError(f"{path}: the file is empty.")
-    header = records[0][1]
-    while not header[-1]:
-        header.pop()
-    width = len(header)
-    for line, row in records[1:]:
-        if len(row) < width or any(row[width:]):
-            hint = " Quote numbers with a decimal comma." if separator == "," and len(row) > width else ""
-            raise InputError(f"{path}, line {line}: {len(row)} cells under a header of {width}.{hint}")
-    body = [(line, row[:width]) for line, row in records[1:] if row[:width] != header]
-    if body and fold(first := body[-1][1][0]).rstrip(":") in _TOTALS and sum(row[0] == first for _, row in body) == 1:
-        raise InputError(f"{path}, line {body[-1][0]}: {first!r} looks like a row of totals. Delete it, or rename it.")
-    return Table(Path(path), header, [row for _, row in body], [line for line, _ in body], separator, wanted)
+def _own_mark(cell: str) -> str:
+    return "," if "," in cell else "."
 
 
-def _rows(path: str | Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its line."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open?") from error
-
-
-def _marks(cell: str) -> str:
-    """The decimal marks under which a cell is a number: both for `12` and `1.234`, one for `1,5`, none for text."""
-    plain = cell.translate(_GROUPING)
-    return "".join(mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(plain))
-
-
-def _first_sure_mark(cells: Iterable[str]) -> str | None:
-    return next((marks for marks in map(_marks, dict.fromkeys(cells)) if len(marks) == 1), None)
-
-
-def _parse(cell: str, mark: str) -> float:
-    return float(re.sub(rf"[^\d{mark}eE+-]", "", cell.translate(_GROUPING)).replace(",", "."))
+def _holds_fractions(cells: Cells) -> bool:
+    return cells.stored is not None and bool((np.modf(cells.stored)[0] > 0).any())

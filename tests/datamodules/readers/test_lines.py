@@ -46,7 +46,7 @@ def test_faults_are_named_with_their_line(tmp_path, line, message):
         read_instances(path)
 
 
-@pytest.mark.parametrize(("content", "message"), [(None, "cannot be read"), (b"\n", "no instance"), (b"\xff", "UTF-8")])
+@pytest.mark.parametrize(("content", "message"), [(None, "cannot be read"), (b"\n", "no instance"), (b"\0", "UTF-8")])
 def test_missing_empty_and_binary_files(tmp_path, content, message):
     if content:
         (tmp_path / "some.txt").write_bytes(content)
