@@ -1,20 +1,20 @@
 """SCIP, set up for many small solves."""
 
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Literal
 
 import numpy as np
-from pyscipopt import SCIP_PARAMSETTING, Model, Variable
+from pyscipopt import SCIP_PARAMSETTING, Expr, Model, Variable
+from pyscipopt.scip import Term
 
-from solvers.solutions import Settings, Solutions, Status
-from solvers.threads import spread
+from solvers.clock import Clock, run_each
+from solvers.programs import Program
+from solvers.solutions import Answer, Settings, Solutions, Status
 from surefoot_base.errors import InputError
 
-Builder = Callable[[Model, int], Sequence[Variable]]
-"""Adds instance k to an empty model, and returns its variables in order."""
-Attempt = Literal["lean", "light", "full", "strict"]
+Attempt = Literal["lean", "full", "strict"]
+"""On small dense programs, presolving, cuts and heuristics cost more than the nodes that they save, so `lean` has none.
+`full` has SCIP's defaults, and `strict` has those and a tighter tolerance."""
 
 _SMALL = 256
 _LEAN_NODES = 10_000
@@ -22,52 +22,35 @@ _ENDINGS = {"optimal": Status.OPTIMAL, "infeasible": Status.INFEASIBLE, "unbound
 
 
 def solve_each(
-    build: Builder,
-    count: int,
-    variables: int,
-    settings: Settings,
-    holds: Callable[[int, np.ndarray], bool] = lambda *_: True,
-    attempts: Sequence[Attempt] = (),
+    build: Callable[[Model, int], Sequence[Variable]], count: int, variables: int, settings: Settings
 ) -> Solutions:
-    """Solve instances 0 to `count`, each in a fresh model so that ties break alike on any thread. Sets no objective.
-
-    On most small programs presolving, cuts and heuristics cost more than the nodes that they save, so a lean attempt
-    comes first. A point for which `holds(k, x)` is false is sought again with a tighter tolerance.
-    """
+    """Solve instances 0 to `count`, and set no objective. `build` adds one to a model, and returns its variables."""
     solutions = Solutions.blank(count, variables)
-    solutions.by_scip[:] = True
-    attempts = attempts or (["lean", "full", "strict"] if variables <= _SMALL else ["full", "strict"])
-    running: dict[int, Model] = {}
+    attempts: list[Attempt] = ["lean", "full", "strict"] if variables <= _SMALL else ["full", "strict"]
 
-    def work(k: int, _: int) -> None:
-        began = time.monotonic()
+    def work(k: int, clock: Clock) -> None:
         for attempt in attempts:
-            seconds = None if settings.time_limit is None else max(settings.time_limit + began - time.monotonic(), 0)
-            running[k] = model = _new_model(attempt, seconds)
-            x = build(model, k)
-            status = _optimise(model)
-            del running[k]
-            if status in (Status.OPTIMAL, Status.FEASIBLE):
-                point = np.array([_value(model, variable) for variable in x], float)
-                if not holds(k, point):
-                    continue
-                solutions.x[k] = point
-            if status is not None:
-                solutions.status[k] = status
-                return
+            if answer := _solve(lambda model: build(model, k), clock, attempt):
+                return solutions.record(k, answer)
         raise InputError("SCIP could not solve an instance within the tolerance. Make any big-M coefficient smaller.")
 
-    # SCIP works on other threads, so that this one sees Ctrl-C in the middle of a long solve.
-    with ThreadPoolExecutor(1) as pool:
-        batch = pool.submit(spread, work, count, settings.threads)
-        try:
-            batch.result()
-        finally:
-            while not batch.done():
-                for model in list(running.values()):
-                    model.interruptSolve()
-                wait([batch], 0.001)
+    run_each(work, count, settings)
     return solutions
+
+
+def search(program: Program, clock: Clock, attempt: Attempt) -> Answer | None:
+    """What SCIP claims of a linear program, or None."""
+
+    def build(model: Model) -> list[Variable]:
+        x = add_variables(model, *program.domain)
+        terms, starts = [Term(variable) for variable in x], program.pattern.starts.tolist()
+        pairs = [(terms[j], a) for j, a in zip(program.pattern.columns.tolist(), program.entries.tolist(), strict=True)]
+        for i, side in enumerate(program.b.tolist()):
+            model.addCons(Expr(dict(pairs[starts[i] : starts[i + 1]])) <= side)
+        model.setObjective(Expr(dict(zip(terms, program.c.tolist(), strict=True))))
+        return x
+
+    return _solve(build, clock, attempt)
 
 
 def add_variables(model: Model, lower: np.ndarray, upper: np.ndarray, integer: np.ndarray) -> list[Variable]:
@@ -80,7 +63,19 @@ def add_variables(model: Model, lower: np.ndarray, upper: np.ndarray, integer: n
     ]
 
 
-def _new_model(attempt: Attempt, seconds: float | None) -> Model:
+def _solve(build: Callable[[Model], Sequence[Variable]], clock: Clock, attempt: Attempt) -> Answer | None:
+    """Each solve has a fresh model, so that ties break alike on any thread."""
+    model = _new_model(attempt)
+    x = build(model)
+    model.setParam("limits/time", min(clock.left, 1e20))
+    clock.interrupt = model.interruptSolve
+    status = _optimise(model)
+    if status in (Status.OPTIMAL, Status.FEASIBLE):
+        return Answer(status, np.array([_value(model, variable) for variable in x], float), by_scip=True)
+    return None if status is None else Answer(status, by_scip=True)
+
+
+def _new_model(attempt: Attempt) -> Model:
     model = Model()
     model.hideOutput()
     if attempt == "lean":
@@ -88,16 +83,9 @@ def _new_model(attempt: Attempt, seconds: float | None) -> Model:
             switch(SCIP_PARAMSETTING.OFF)
         model.setParams({"conflict/enable": False, "misc/usesymmetry": 0, "branching/pscost/priority": 100_000})
         model.setParam("limits/totalnodes", _LEAN_NODES)
-    if attempt == "light":
-        model.setHeuristics(SCIP_PARAMSETTING.OFF)
-        model.setPresolve(SCIP_PARAMSETTING.OFF)
-        model.setSeparating(SCIP_PARAMSETTING.FAST)
-        model.setParams({"misc/usesymmetry": 0, "limits/totalnodes": 200})
     model.setParam("numerics/feastol", 1e-9 if attempt == "strict" else 1e-7)
     # Python must see Ctrl-C, and SCIP's solver of nonlinear relaxations is not safe in threads.
     model.setParams({"misc/catchctrlc": False, "nlp/disable": True})
-    if seconds is not None:
-        model.setParam("limits/time", seconds)
     return model
 
 
@@ -116,7 +104,7 @@ def _optimise(model: Model) -> Status | None:
         model.setObjective(0.0 * model.getVars()[0])
         without_objective = _optimise(model)
         return Status.UNBOUNDED if without_objective == Status.OPTIMAL else without_objective
-    if ending == "timelimit":
+    if ending in ("timelimit", "userinterrupt"):
         return Status.FEASIBLE if model.getNSols() else Status.NOT_FOUND
     if ending != "totalnodelimit" and ending not in _ENDINGS:
         raise RuntimeError(f"SCIP stopped with the status {ending!r}.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ TOLERANCE = 2e-7
 That is `|a| @ |x| + |b|`, or the least nonzero `|a|` of a continuous variable if that is larger. The large entry of a
 variable that is off, as in a big-M row, does not count.
 """
+GAP = 1e-8
+"""A solution is optimal if none is cheaper by more than this times `|c| @ |x|`."""
 NODE_BUDGET = 500_000
 
 
@@ -47,6 +49,17 @@ class Status(StrEnum):
     """A limit was reached, with no solution."""
 
 
+_NOT_FOUND = np.array([Status.NOT_FOUND.value], f"U{max(map(len, Status))}")
+
+
+class Answer(NamedTuple):
+    """The result for one instance."""
+
+    status: Status
+    x: np.ndarray | None = None
+    by_scip: bool = False
+
+
 @dataclass
 class Solutions:
     """The results of a batch. `x` and `objective` are NaN where nothing was found."""
@@ -62,13 +75,21 @@ class Solutions:
 
     @classmethod
     def blank(cls, count: int, variables: int) -> "Solutions":
-        status = np.full(count, Status.NOT_FOUND.value, dtype=f"U{max(map(len, Status))}")
-        return cls(np.full((count, variables), np.nan), np.full(count, np.nan), status, np.zeros(count, bool))
+        status, x, objective = _NOT_FOUND.repeat(count), np.empty((count, variables)), np.empty(count)
+        x.fill(np.nan)
+        objective.fill(np.nan)
+        return cls(x, objective, status, np.zeros(count, bool))
 
     @property
     def found(self) -> np.ndarray:
         """(B,) whether there is a solution"""
         return (self.status == Status.OPTIMAL) | (self.status == Status.FEASIBLE)
+
+    def record(self, k: int, answer: Answer) -> None:
+        """Note an instance's result, but for its objective."""
+        self.status[k], self.by_scip[k] = answer.status, answer.by_scip
+        if answer.x is not None:
+            self.x[k] = answer.x
 
     def fill(self, places: np.ndarray | slice, part: "Solutions") -> None:
         """Copy in the results of a part of the batch."""

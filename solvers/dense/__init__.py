@@ -1,1 +1,1 @@
-"""The compiled branch-and-bound for small dense linear programs."""
+"""The compiled branch-and-bound, for linear programs that fit a dense tableau."""

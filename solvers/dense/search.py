@@ -8,7 +8,8 @@ incumbent.
 
 import numpy as np
 
-from solvers.compiled import inline, kernel
+from solvers.compiled import any_int, routine
+from solvers.dense.audit import Original, is_sound
 from solvers.dense.simplex import (
     COST,
     ENTRIES,
@@ -31,12 +32,14 @@ CONTINUOUS, INTEGER, COUNT = range(3)
 BOUND, SIZE, ROW, DIRECTION, ESTIMATE, LEVEL_FIELDS = range(6)
 
 FIRST_GAP = 0.08
-"""How far the first cutoff lies above the root's bound, in units of the largest cost."""
+"""How far the first cutoff lies above the root's bound, in the unit of the costs."""
 WIDENING = 1.3
 LAST_GAP = 1e3
+NODE_WORK = 200
+"""What a node costs besides its tableau, in cells."""
 
 
-@kernel
+@routine
 def search(
     columns: np.ndarray,
     rows: np.ndarray,
@@ -45,17 +48,22 @@ def search(
     root: float,
     step: float,
     budget: int,
+    work: np.ndarray,
+    original: Original,
+    point: np.ndarray,
     best: np.ndarray,
 ) -> float:
     """Write the optimum to `best`, given level 0 solved with objective `root`; objectives differ by `step` at least.
 
-    Returns the objective: infinity if there is no solution, NaN if nothing was proved within `budget` nodes.
+    Returns the objective: infinity if there is no solution, NaN if nothing was proved within `budget` nodes
+    and the `work` that `optimise` counts. `point` is scratch space.
     """
-    point = np.empty_like(best)
     nodes, gap, widening, before = 0, FIRST_GAP, WIDENING, 0
     while True:
         cutoff = root + gap if gap < LAST_GAP else np.inf
-        objective, used = _dive(columns, rows, levels, kinds, root, cutoff, step, budget - nodes, point, best)
+        objective, used = _dive(
+            columns, rows, levels, kinds, root, cutoff, step, budget - nodes, work, original, point, best
+        )
         nodes += used
         if objective != np.inf or cutoff == np.inf:
             return objective
@@ -64,7 +72,7 @@ def search(
         gap, before = gap * widening, used
 
 
-@kernel
+@routine
 def _dive(
     columns: np.ndarray,
     rows: np.ndarray,
@@ -74,22 +82,29 @@ def _dive(
     cutoff: float,
     step: float,
     budget: int,
+    work: np.ndarray,
+    original: Original,
     point: np.ndarray,
     best: np.ndarray,
 ) -> tuple[float, int]:
     """One whole search for the best solution below a cutoff. Level 0 is left as it was."""
-    incumbent, level, bound = np.inf, 1, root
-    size = _inherit(columns, rows, kinds, point, 0, 1, columns.shape[2], cutoff - root)
+    incumbent, level, bound = np.inf, any_int(1), root
+    size = _inherit(columns, rows, kinds, point, original.sources, level - 1, level, columns.shape[2], cutoff - root)
     for node in range(budget):
-        bound = optimise(columns, rows, level, size, bound, cutoff)
+        bound, reason = optimise(columns, rows, level, size, bound, cutoff, work)
+        work[0] -= NODE_WORK + size * rows.shape[1] + 10 * len(original.c) * original.audited
         if np.isnan(bound) or level + 1 == len(levels):
             return np.nan, node
         row, down, up = -1, np.inf, np.inf
         if bound < cutoff:
             row, down, up = _choose_branch(columns, rows, kinds, level, size, cutoff - bound)
-            if row < 0:
-                _read_point(columns, rows, level, size, point, best)
-                incumbent, cutoff = bound, bound - max(step, SLACK * abs(bound) + ZERO)
+        if original.audited:
+            read_point(columns, rows, level, size, point, original.point)
+            if not is_sound(columns, rows, level, size, max(row, reason), bound, original):
+                return np.nan, node
+        if bound < cutoff and row < 0:
+            read_point(columns, rows, level, size, point, best)
+            incumbent, cutoff = bound, bound - max(step, SLACK * abs(bound) + ZERO)
         child = level
         if bound + min(down, up) < cutoff:
             direction = 1.0 if up < down else -1.0
@@ -106,7 +121,7 @@ def _dive(
             # The last child needs no copy: it takes its parent's place.
             child, bound, direction = level, levels[level, BOUND], levels[level, DIRECTION]
             size, row = int(levels[level, SIZE]), int(levels[level, ROW])
-        size = _inherit(columns, rows, kinds, point, level, child, size, cutoff - bound)
+        size = _inherit(columns, rows, kinds, point, original.sources, level, child, size, cutoff - bound)
         level = child
         if direction > 0:
             rows[level, row, LOW] = np.ceil(rows[level, row, VALUE])
@@ -115,12 +130,13 @@ def _dive(
     return np.nan, budget
 
 
-@inline
+@routine
 def _inherit(
     columns: np.ndarray,
     rows: np.ndarray,
     kinds: np.ndarray,
     point: np.ndarray,
+    sources: np.ndarray,
     parent: int,
     child: int,
     size: int,
@@ -134,11 +150,14 @@ def _inherit(
             width = np.floor(gap / cost)
         if width <= 0:
             point[variable] = columns[parent, REST, j]
-            continue
+        else:
+            sources[kept], columns[child, WIDTH, kept] = j, width
+            kept += 1
+    if child != parent or kept < size:
         for field in range(columns.shape[1]):
-            columns[child, field, kept] = columns[parent, field, j]
-        columns[child, WIDTH, kept] = width
-        kept += 1
+            if field != WIDTH:
+                for j in range(kept):
+                    columns[child, field, j] = columns[parent, field, sources[j]]
     if child != parent:
         for i in range(rows.shape[1]):
             for field in range(ROW_FIELDS):
@@ -146,7 +165,7 @@ def _inherit(
     return kept
 
 
-@inline
+@routine
 def _choose_branch(
     columns: np.ndarray, rows: np.ndarray, kinds: np.ndarray, level: int, size: int, gap: float
 ) -> tuple[int, float, float]:
@@ -166,7 +185,7 @@ def _choose_branch(
     return chosen, chosen_down, chosen_up
 
 
-@inline
+@routine
 def _penalties(
     columns: np.ndarray, kinds: np.ndarray, level: int, size: int, row: int, fraction: float
 ) -> tuple[float, float]:
@@ -181,10 +200,11 @@ def _penalties(
     return down, up
 
 
-@inline
-def _read_point(
+@routine
+def read_point(
     columns: np.ndarray, rows: np.ndarray, level: int, size: int, point: np.ndarray, best: np.ndarray
 ) -> None:
+    """Write to `best` the value of every variable and row. `point` holds those of the dropped columns."""
     for variable in range(len(best)):
         best[variable] = point[variable]
     for j in range(size):

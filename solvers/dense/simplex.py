@@ -10,7 +10,7 @@ variable rests, so moves and reduced costs are never negative.
 
 import numpy as np
 
-from solvers.compiled import inline, kernel
+from solvers.compiled import routine
 
 COST, REST, SIGN, WIDTH, VARIABLE, ENTRIES = range(6)
 VALUE, LOW, HIGH = range(3)
@@ -21,33 +21,37 @@ SLACK = 1e-9
 ZERO = 1e-11
 """Smaller entries are rounding noise."""
 SMALLEST_PIVOT = 1e-7
-"""A smaller pivot would spoil the tableau, so the program is left to SCIP."""
+"""A smaller pivot would spoil the tableau, so the program is handed over."""
 
 
-@kernel
-def optimise(columns: np.ndarray, rows: np.ndarray, level: int, size: int, bound: float, cutoff: float) -> float:
+@routine
+def optimise(
+    columns: np.ndarray, rows: np.ndarray, level: int, size: int, bound: float, cutoff: float, work: np.ndarray
+) -> tuple[float, int]:
     """Restore primal feasibility, from a tableau of `size` columns and objective `bound`.
 
-    Returns the optimum; infinity if there is none below `cutoff`; NaN on numerical trouble or cycling.
+    Returns the optimum and -1; or infinity and the row which shows that there is none below `cutoff`; or NaN, on
+    numerical trouble, on cycling, or when `work[0]`, the number of cells that may still be visited, runs out.
     """
     for _ in range(50 + 10 * (rows.shape[1] + size)):
         row, shortfall = _most_violated(rows, level)
         if row < 0:
-            return bound
+            return bound, -1
         direction = 1.0 if shortfall > 0 else -1.0
         need = abs(shortfall)
         target = rows[level, row, LOW if shortfall > 0 else HIGH]
         while True:
             column = _cheapest(columns, level, size, row, direction)
+            work[0] -= size + 2 * rows.shape[1]
             if column < 0:
-                return np.inf
+                return np.inf, row
             rate = abs(columns[level, ENTRIES + row, column])
             width = columns[level, WIDTH, column]
             whole = rate * width < need - SLACK * max(1.0, abs(target))
             move = width if whole else need / rate
             bound += columns[level, COST, column] * move
             if bound >= cutoff:
-                return np.inf
+                return np.inf, row
             for i in range(rows.shape[1]):
                 rows[level, i, VALUE] += columns[level, ENTRIES + i, column] * move
             if not whole:
@@ -55,13 +59,13 @@ def optimise(columns: np.ndarray, rows: np.ndarray, level: int, size: int, bound
             need -= rate * width
             columns[level, REST, column] += columns[level, SIGN, column] * width
             _reverse(columns, level, column)
-        if rate < SMALLEST_PIVOT:
+        if rate < SMALLEST_PIVOT or work[0] < 0:
             break
-        _pivot(columns, rows, level, size, row, column, direction, move)
-    return np.nan
+        work[0] -= size * _pivot(columns, rows, level, size, row, column, direction, move) // 2
+    return np.nan, -1
 
 
-@kernel
+@routine
 def seat(columns: np.ndarray, rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
     """Give level 0 these bounds, resting each column on the side its cost asks for. False if that side is infinite."""
     for i in range(rows.shape[1]):
@@ -77,12 +81,13 @@ def seat(columns: np.ndarray, rows: np.ndarray, low: np.ndarray, high: np.ndarra
         if at_low != (columns[0, SIGN, j] > 0):
             _reverse(columns, 0, j)
         columns[0, REST, j], columns[0, WIDTH, j] = rest, high[variable] - low[variable]
-        for i in range(rows.shape[1]):
-            rows[0, i, VALUE] += columns[0, ENTRIES + i, j] * columns[0, SIGN, j] * rest
+        if rest != 0:
+            for i in range(rows.shape[1]):
+                rows[0, i, VALUE] += columns[0, ENTRIES + i, j] * columns[0, SIGN, j] * rest
     return True
 
 
-@inline
+@routine
 def _most_violated(rows: np.ndarray, level: int) -> tuple[int, float]:
     """The row furthest outside its bounds, or -1, and the change that would bring it back."""
     worst, shortfall = -1, 0.0
@@ -94,7 +99,7 @@ def _most_violated(rows: np.ndarray, level: int) -> tuple[int, float]:
     return worst, shortfall
 
 
-@inline
+@routine
 def _cheapest(columns: np.ndarray, level: int, size: int, row: int, direction: float) -> int:
     """The ratio test: the column that moves a row in a direction at the least cost, or -1."""
     best, least = -1, np.inf
@@ -107,7 +112,7 @@ def _cheapest(columns: np.ndarray, level: int, size: int, row: int, direction: f
     return best
 
 
-@inline
+@routine
 def _reverse(columns: np.ndarray, level: int, column: int) -> None:
     """Measure a column's move from its other bound."""
     columns[level, COST, column] *= -1.0
@@ -116,19 +121,24 @@ def _reverse(columns: np.ndarray, level: int, column: int) -> None:
         columns[level, field, column] *= -1.0
 
 
-@inline
+@routine
 def _pivot(
     columns: np.ndarray, rows: np.ndarray, level: int, size: int, row: int, column: int, direction: float, move: float
-) -> None:
-    """Swap a basic variable that has just reached its bound with the column that brought it there."""
-    line = ENTRIES + row
+) -> int:
+    """Swap a basic variable that has just reached its bound with the column that brought it there.
+
+    Returns the number of lines that changed, which in a sparse program is a small share.
+    """
+    line, changed = ENTRIES + row, 1
     inverse = 1.0 / columns[level, line, column]
     for i in range(rows.shape[1] + 1):
         other = COST if i == rows.shape[1] else ENTRIES + i
-        if other != line:
+        if other != line and columns[level, other, column] != 0:
+            changed += 1
             factor = columns[level, other, column] * inverse
+            target, source = columns[level, other], columns[level, line]
             for j in range(size):
-                columns[level, other, j] -= factor * columns[level, line, j]
+                target[j] -= factor * source[j]
             columns[level, other, column] = factor * direction
     sign, rest, width = columns[level, SIGN, column], columns[level, REST, column], columns[level, WIDTH, column]
     for j in range(size):
@@ -144,3 +154,4 @@ def _pivot(
     entering = columns[level, VARIABLE, column]
     columns[level, VARIABLE, column] = rows[level, row, VARIABLE]
     rows[level, row, VARIABLE] = entering
+    return changed

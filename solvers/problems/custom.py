@@ -13,8 +13,8 @@ from pyscipopt import Expr, Model, Variable
 from torch import Tensor
 
 from solvers import scip
-from solvers.linear import Domain
 from solvers.problems.base import Blocks, Problem, width
+from solvers.programs import Domain
 from solvers.solutions import TOLERANCE, Settings, Solutions
 from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solvers.linear import Domain, is_small, solve_dense, solve_sparse
+from solvers.linear import require_finite, solve_batch
 from solvers.problems.assembly import Assembly
 from solvers.problems.base import Blocks, Problem, width
+from solvers.programs import Domain
 from solvers.solutions import TOLERANCE, Settings, Solutions
 
 _CELLS = 4_000_000
-"""Matrices are made for this many cells at a time, so that memory does not grow with the batch."""
+"""Programs are made for this many numbers at a time, so that memory does not grow with the batch."""
 
 
 class Terms(NamedTuple):
@@ -89,6 +90,7 @@ class LinearProblem(Problem):
         parts = {"g": self.uncertain, "certain": self.certain, "f": torch.tensor([len(all_rows)])}
         self._parts = {(name, torch.device("cpu")): terms.within(rows) for name, rows in parts.items()}
         self._parts["all", torch.device("cpu")] = terms
+        self._tightened = self.uncertain.numpy()
         self._assembly = Assembly([part.numpy() for part in terms], len(all_rows), domain)
 
     def _part(self, name: str, device: torch.device) -> Terms:
@@ -128,18 +130,22 @@ class LinearProblem(Problem):
         """`tightening` is (M,), or (B, M) to give each instance its own."""
         count, m, n = len(known), len(self.all_rows), len(self.variables)
         room = np.zeros((count, m))
-        room[:, self.uncertain.numpy()] = tightening
+        room[:, self._tightened] = tightening
+        for name, values in {"known": known, "unknown": unknown, "tightening": tightening}.items():
+            require_finite(name, np.asarray(values))
+
+        def solve(part: slice) -> Solutions:
+            programs, constants = self._assembly.programs(known[part], unknown[part], room[part])
+            solutions = solve_batch(programs, settings)
+            solutions.objective += constants
+            return solutions
+
+        step = max(_CELLS // (len(self._assembly.pattern.rows) + m + n), 16)
+        if count <= step:
+            return solve(slice(count))
         solutions = Solutions.blank(count, n)
-        step = max(_CELLS // ((m + 1) * (n + 1) if is_small(m, n) else len(self.terms.row) + m + n), 64)
         for part in (slice(start, start + step) for start in range(0, count, step)):
-            programs, offsets = self._assembly.programs(known[part], unknown[part], room[part])
-            if is_small(m, n):
-                A = np.zeros((len(offsets), m, n))
-                A[:, programs.pattern.rows, programs.pattern.columns] = programs.entries
-                solutions.fill(part, solve_dense(programs.c, A, programs.b, self.domain, settings))
-            else:
-                solutions.fill(part, solve_sparse(programs, settings))
-            solutions.objective[part] += offsets
+            solutions.fill(part, solve(part))
         return solutions
 
     def to_data(self) -> dict[str, Any]:

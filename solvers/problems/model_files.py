@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from pyscipopt import Model
 
-from solvers.linear import Domain
+from solvers.programs import Domain
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_text
 

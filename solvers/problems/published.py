@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from solvers.linear import Domain
 from solvers.problems.base import Blocks
 from solvers.problems.linear import LinearProblem, Terms
+from solvers.programs import Domain
 
 BRASS = {"copper": 627.54, "zinc": 369.72}
 SUPPLIERS = 10
