@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +14,10 @@ NO_NUMBER = MISSING | {"none"}
 """`None` is a gap among numbers, though among words it is a category."""
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | {
+    code + 0xFEE0: code for code in range(ord("!"), ord("~"))
+}
+"""Typeset minus signs, spaces and apostrophes, and the full-width forms of East Asian keyboards."""
 _DIGITS = {
     mark: re.compile(
         rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
@@ -34,7 +37,7 @@ _DISPLAY = re.compile(
 )
 _ACCOUNTING_ZERO = re.compile(rf"(?:{_UNIT}) *-|- *(?:{_UNIT})")
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
-_NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
+_PLAIN = dict.fromkeys(b"0123456789.eE+-")
 
 
 class Amount(NamedTuple):
@@ -55,7 +58,7 @@ class Amount(NamedTuple):
 
 def amount(cell: str) -> Amount | None:
     """A cell's parts, or None if it is no number."""
-    cell = cell.translate(_TYPOGRAPHY)
+    cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
     parts = _DISPLAY.fullmatch(cell)
     if parts is None:
         return Amount("", "0", "", ".,") if _ACCOUNTING_ZERO.fullmatch(cell) else None
@@ -71,8 +74,14 @@ def amount(cell: str) -> Amount | None:
 
 def sure_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first cell that leaves no doubt about it."""
-    amounts = (amount(cell) for cell in cells if "." in cell or "," in cell)
-    return next((found.marks for found in amounts if found and len(found.marks) == 1), None)
+    return next((found.marks for _, found in _with_separators(cells) if len(found.marks) == 1), None)
+
+
+def _with_separators(cells: Iterable[str]) -> Iterator[tuple[str, Amount]]:
+    """The numbers that hold a point or a comma, each after its cell."""
+    for cell in cells:
+        if not cell.isdecimal() and (found := amount(cell)) and {".", ","} & set(found.digits):
+            yield cell, found
 
 
 def count_numbers(cells: list[str]) -> tuple[int, int]:
@@ -90,11 +99,13 @@ def read_numbers(cells: list[str], settle: Callable[[str], str]) -> np.ndarray:
 
     The column's own cells decide its decimal mark. Where they cannot, `settle` gives it for a doubtful cell.
     """
+    if (plain := _plain_numbers(cells)) is not None and "." not in "".join(cells):
+        return plain
     mark = sure_mark(cells)
     if mark is None:
-        doubtful = next((cell for cell in cells if ("." in cell or "," in cell) and amount(cell)), None)
+        doubtful = next((cell for cell, _ in _with_separators(cells)), None)
         mark = settle(doubtful) if doubtful else "."
-    if mark == "." and (plain := _plain_numbers(cells)) is not None and not np.isinf(plain).any():
+    if mark == "." and plain is not None:
         return plain
     present = [cell for cell in dict.fromkeys(cells) if cell.casefold() not in NO_NUMBER]
     if all(cell.casefold() in _TRUTHS for cell in present):
@@ -106,9 +117,10 @@ def read_numbers(cells: list[str], settle: Callable[[str], str]) -> np.ndarray:
 
 def _plain_numbers(cells: list[str]) -> np.ndarray | None:
     """The quick way, for a column that holds only empty cells and numbers as programs write them."""
-    if not _NOT_PLAIN.search("".join(cells)):
+    if not "".join(cells).translate(_PLAIN):
         with suppress(ValueError):
-            return np.array([cell or "nan" for cell in cells] if "" in cells else cells, dtype=np.float64)
+            filled = cells if all(cells) else [cell or "nan" for cell in cells]
+            return np.fromiter(map(float, filled), np.float64, len(cells))
     return None
 
 

@@ -1,7 +1,7 @@
 """Finds the table in a grid of cells, which may have a title above its header, blank rows or a repeated header."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from surefoot_base.errors import InputError
 HEADER_WITHIN = 50
 """The header must be among this many first rows that are not blank."""
 
-Row = tuple[int, list[Any]]
+Row = tuple[int, Sequence[Any]]
 """A row that is not blank: its number in the file, and its cells."""
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -49,6 +49,10 @@ def find_header(rows: Iterable[Row], wanted: set[str]) -> Header:
     return best or Header(0, 0, 0)
 
 
+def is_total(cell: str) -> bool:
+    return fold(cell).rstrip(":") in _TOTALS
+
+
 def cut_out(
     path: str | Path, rows: Iterable[Row], start: Header, noun: str, hint: str = ""
 ) -> tuple[list[str], list[Sequence[Any]], list[int]]:
@@ -70,9 +74,10 @@ def cut_out(
         if header[-1] not in str(row[-1]) or list(map(as_text, row)) != header:
             lines.append(line)
             body.append(row)
-    columns: list[Sequence[Any]] = list(zip(*body, strict=True)) or [()] * width
+    cells = list(chain.from_iterable(body))
+    columns: list[Sequence[Any]] = [cells[place::width] for place in range(width)]
     # A table may stand away from the left edge, behind empty columns.
     names = next((column for column in columns if any(map(as_text, column))), None)
-    if names and fold(last := as_text(names[-1])).rstrip(":") in _TOTALS and names.count(names[-1]) == 1:
+    if names and is_total(last := as_text(names[-1])) and names.count(names[-1]) == 1:
         raise InputError(f"{path}, {noun} {lines[-1]}: {last!r} looks like a row of totals. Delete it, or rename it.")
     return header, columns, lines

@@ -24,6 +24,7 @@ from surefoot_base.errors import InputError
         "12 EUR": 12,
         "₹12,34,567.5": 1234567.5,
         "1,5E+03": 1500,
+        "\uff11\uff12\uff0e\uff15": 12.5,
         "TRUE": 1,
     }.items(),
 )

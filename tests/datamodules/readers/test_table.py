@@ -26,6 +26,7 @@ def read(tmp_path_factory):
     "text",
     [
         "day,rain\nMon,1.5\nTue,-1200\n",
+        "```csv\nday,rain\nMon,1.5\nTue,-1200\n```\n",
         "\ufeffDay;RAIN\r\nMon;1,5\r\n;\r\n\r\nTue;-1.200\r\n",
         "Weather, by day\n\n rain \t day \t\n 1.5 \t Mon \t\n\N{MINUS SIGN}1 200\tTue\t",
         'day,rain\nMon,"1,5"\nday,rain\nTue,-1200\n',
@@ -74,6 +75,17 @@ def test_a_tiny_file_is_read_in_each_encoding(read, encoding, day):
 def test_a_single_column_may_have_bare_decimal_commas(tmp_path):
     (tmp_path / "t.csv").write_text("rain\n1,5\n2\n")
     assert read_table(tmp_path / "t.csv", ["rain"]).numbers("rain").tolist() == [1.5, 2]
+
+
+@given(st.lists(st.lists(st.sampled_from(["1", " 2.5", "", " ", "day", "rain", "Total"]), min_size=2, max_size=2)))
+def test_a_quoted_title_changes_nothing(read, rows):
+    def outcome(header):
+        try:
+            return read("\n".join([header, *map(",".join, rows)]))
+        except InputError as error:
+            return str(error)
+
+    assert outcome("day,rain") == outcome('"day",rain')
 
 
 def test_small_values_have_no_thousands(tmp_path):
