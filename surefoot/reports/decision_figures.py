@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
 
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from surefoot.reports.document import Picture
-from surefoot.reports.tasks import Task, family
+from surefoot.reports.records import by_seed
+from surefoot.reports.tasks import FIGURES, Task, family
 
 _STYLES = {
     "Odece": ("tab:blue", "o"),
@@ -37,13 +38,7 @@ def trade_off(tasks: Sequence[Task]) -> Picture:
             _scatter(
                 axes, {name: (first[0], second[0]) for name, (first, second) in task.published.figures.items()}, False
             )
-        ours = {
-            name: (
-                _average([run.result["infeasibility"] for run in runs]),
-                _average([run.result["regret"] for run in runs]),
-            )
-            for name, runs in task.methods.items()
-        }
+        ours = {name: tuple(by_seed(runs, FIGURES).mean()) for name, runs in task.methods.items()}
         _scatter(axes, ours, True)
         axes.set(xlabel="Infeasibility", ylabel="Regret", xlim=(-0.03, 1.03))
         axes.set_title(task.title, fontsize=10, parse_math=False)
@@ -76,14 +71,11 @@ def learning_curves(task: Task, file: str) -> Iterator[Picture]:
             continue
         alpha = _PLAIN_ODECE.match(name)
         colour = colormaps["viridis"](float(alpha[1])) if alpha else _STYLES.get(family(name), _OTHER)[0]
-        moments = list(zip(*histories, strict=False))
-        for axes, metric in zip(panels, ("infeasibility", "regret"), strict=True):
-            means = [_average([entry.get(f"val/{metric}") for entry in moment]) for moment in moments]
-            epochs, line = (
-                [moment[0]["epoch"] + 1 for moment in moments],
-                "-" if alpha else ":" if "," in name else "--",
-            )
-            axes.plot(epochs, means, line, color=colour, marker="." if len(epochs) < 5 else "", label=name)
+        means = _mean_history(histories)
+        line = "-" if alpha else ":" if "," in name else "--"
+        for axes, metric in zip(panels, FIGURES, strict=True):
+            marker = "." if len(means) < 5 else ""
+            axes.plot(means["epoch"] + 1, means[f"val/{metric}"], line, color=colour, marker=marker, label=name)
             axes.set(xlabel="Epoch", ylabel=f"Validation {metric}")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if not panels[0].lines:
@@ -112,6 +104,8 @@ def _scatter(axes: Axes, points: Mapping[str, tuple[float, float]], ours: bool) 
         axes.plot(*point, marker, color=colour, mfc=colour if ours else "none", markersize=9 if marker == "*" else 6)
 
 
-def _average(values: Sequence[float | None]) -> float:
-    defined = [value for value in values if value is not None]
-    return fmean(defined) if defined else math.nan
+def _mean_history(histories: Sequence[list[dict[str, float | None]]]) -> pd.DataFrame:
+    """The means over seeds at each validation, as far as the shortest run goes."""
+    columns, length = ["epoch", *(f"val/{figure}" for figure in FIGURES)], min(map(len, histories))
+    entries = pd.concat(pd.DataFrame(history[:length], columns=columns).astype(float) for history in histories)
+    return entries.groupby(level=0).mean()

@@ -4,12 +4,13 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
 from scipy.stats import ttest_rel
 
 from surefoot.reports.decision_figures import learning_curves, trade_off
 from surefoot.reports.document import NONE, NOT_RUN, Cell, Number, Part, Table
-from surefoot.reports.records import Record
-from surefoot.reports.tasks import Task, sort_into_tasks
+from surefoot.reports.records import Record, by_seed
+from surefoot.reports.tasks import FIGURES, Task, sort_into_tasks
 
 
 def decision_parts(records: Sequence[Record]) -> Iterator[Part]:
@@ -35,7 +36,7 @@ def _results(task: Task) -> Table:
     for method, runs in task.methods.items():
         theirs = task.published.figures.get(method) if task.published else None
         row: list[Cell] = [method]
-        for place, figure in enumerate(("infeasibility", "regret")):
+        for place, figure in enumerate(FIGURES):
             row += [_mean(runs, figure), *([Number(*theirs[place]) if theirs else NONE] if task.published else [])]
         budget = (
             f"{max(run.result['steps'] for run in runs)} steps, {runs[0].result['instances']} tests" if runs else NONE
@@ -69,22 +70,23 @@ def _at_risk(task: Task) -> Table:
 
 def _t_tests(task: Task) -> Table:
     assert task.published is not None
-    baseline, rows = {run.seed: run for run in task.methods.get("MSE", [])}, []
+    baseline, rows = by_seed(task.methods.get("MSE", []), FIGURES), []
     for alpha, theirs in task.published.p_values.items():
-        pairs = [(baseline[run.seed], run) for run in task.methods.get(f"Odece({alpha})", []) if run.seed in baseline]
-        ours = [_p_value(pairs, figure) for figure in ("infeasibility", "regret")]
+        odece = by_seed(task.methods.get(f"Odece({alpha})", []), FIGURES)
+        pairs = odece.join(baseline, how="inner", lsuffix="_odece", rsuffix="_mse")
+        ours = [_p_value(pairs, figure) for figure in FIGURES]
         rows.append([f"{alpha}", ours[0], theirs[0], ours[1], theirs[1], str(len(pairs))])
     note = "Paired by seed and one-sided: a small p-value says that Odece's figure is below that of MSE."
     header = ["Alpha", "p, infeasibility", "Paper's p, infeasibility", "p, regret", "Paper's p, regret", "Seeds"]
     return Table(f"Odece, Table {task.published.table + 3}: t-tests, {task.title}", note, header, rows)
 
 
-def _p_value(pairs: Sequence[tuple[Record, Record]], figure: str) -> Cell:
-    values = [(first.result[figure], second.result[figure]) for first, second in pairs]
-    defined = [pair for pair in values if None not in pair]
+def _p_value(pairs: pd.DataFrame, figure: str) -> Cell:
+    """`pairs` has a row for each seed that both methods ran."""
+    defined = pairs[[f"{figure}_mse", f"{figure}_odece"]].dropna()
     if len(defined) < 2:
-        return "too few seeds" if pairs else NOT_RUN
+        return "too few seeds" if len(pairs) else NOT_RUN
     with warnings.catch_warnings(action="ignore"):
-        p = float(ttest_rel(*zip(*defined, strict=True), alternative="greater").pvalue)
+        p = float(ttest_rel(*defined.to_numpy().T, alternative="greater").pvalue)
     remark = f"{len(defined)} seeds" if len(defined) < len(pairs) else ""
     return "undefined" if math.isnan(p) else Number(p, None, ".3f" if p >= 1e-3 else ".1e", remark)

@@ -1,15 +1,19 @@
 """Finished runs, as their folders describe them."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import pandas as pd
 
 from datamodules.readers.mappings import read_mapping
 from surefoot.cli.run_files import RESULT_VERSION
 from surefoot.sweeps.job import RECORD, read_record
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_versioned
+
+Key = TypeVar("Key", bound=Hashable)
 
 _WITHOUT_EFFECT = (
     *("seed_everything", "data.seed", "data.cache", "data.threads", "solver.threads", "ckpt_path"),
@@ -41,12 +45,26 @@ def read_records(folder: Path) -> tuple[list[Record], list[str]]:
     return [_record(path, folder) for path in results], [path.relative_to(folder).as_posix() for path in unfinished]
 
 
+def grouped(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
+    """The runs that share each key, in the order in which the keys first appear."""
+    runs = pd.Series(list(records), dtype=object)
+    return {name: group.tolist() for name, group in runs.groupby(runs.map(key), sort=False)}
+
+
+def by_seed(records: Sequence[Record], figures: Sequence[str]) -> pd.DataFrame:
+    """The runs' figures, a row for each seed, with NaN for an undefined one."""
+    seeds = pd.Index([record.seed for record in records], dtype=object)
+    return pd.DataFrame([record.result for record in records], seeds, list(figures)).astype(float)
+
+
 def variants(records: Iterable[Record], ignoring: Collection[str] = ()) -> dict[str, list[Record]]:
     """Runs that share their settings, under the settings that set them apart from the others."""
-    groups: dict[str, list[Record]] = {}
-    for record in records:
+
+    def settings_of(record: Record) -> str:
         settings = {name: value for name, value in record.settings.items() if name not in ignoring}
-        groups.setdefault(json.dumps(settings, sort_keys=True, default=str), []).append(record)
+        return json.dumps(settings, sort_keys=True, default=str)
+
+    groups = grouped(records, settings_of)
     every = [json.loads(key) for key in groups]
     names = sorted({name for one in every for name in one if any(one[name] != other.get(name) for other in every)})
     return {

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from surefoot.reports import decisions_paper as paper
-from surefoot.reports.records import Record, one_for_each_seed, variants
+from surefoot.reports.records import Record, grouped, one_for_each_seed, variants
+
+FIGURES = ("infeasibility", "regret")
+"""What the paper reports of each method."""
 
 _ORDER = ("MSE", "CombOptNet", "SFL", "TwoStageIntOpt", "Odece", "Regression", "Recipe")
 
@@ -37,9 +40,7 @@ class Task(NamedTuple):
 
 def sort_into_tasks(records: Sequence[Record]) -> list[Task]:
     """If any of the paper's tasks was run, all of them are listed."""
-    found: dict[tuple[str, bool], list[Record]] = {}
-    for record in records:
-        found.setdefault((_task_name(record), "notice" in record.result), []).append(record)
+    found = grouped(records, lambda record: (_task_name(record), "notice" in record.result))
     if (names := {name for name, _ in found}) & set(PUBLISHED):
         found |= {(name, False): [] for name in PUBLISHED if name not in names}
     places = {name: place for place, name in enumerate(PUBLISHED)}
@@ -71,11 +72,8 @@ def _task_name(record: Record) -> str:
 
 
 def _methods(records: Sequence[Record], published: Published | None) -> dict[str, list[Record]]:
-    named: dict[str, list[Record]] = {}
-    for record in records:
-        named.setdefault(_method_name(record), []).append(record)
     methods: dict[str, list[Record]] = {name: [] for name in (published.figures if published else ())}
-    for name, group in named.items():
+    for name, group in grouped(records, _method_name).items():
         methods.pop(name, None)
         for difference, runs in variants(group).items():
             methods[f"{name} [{difference}]" if difference else name] = one_for_each_seed(runs)
