@@ -31,6 +31,8 @@ reproduce: $(READY)
 	status=$$?; $(SUREFOOT) report "$(OUT)" && exit $$status
 
 $(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Surefoot needs Python 3.11 or later, and this \
+	is %d.%d. Name a newer one, as in: make PYTHON=python3.12' % sys.version_info[:2])"
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

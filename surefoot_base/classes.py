@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from surefoot_base.errors import InputError
+from surefoot_base.shadowing import require_reachable
 
 
 def path_of(kind: type) -> str:
@@ -15,6 +16,7 @@ def import_class(path: str, base: type) -> Any:
     try:
         kind = resolve_name(path)
     except (ImportError, AttributeError, ValueError, SyntaxError, NameError) as error:
+        require_reachable(path)
         raise InputError(
             f"The class {path!r} cannot be imported: {error}. Is its file in the working folder?"
         ) from error

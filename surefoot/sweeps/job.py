@@ -6,6 +6,7 @@ version_0/   the run folder of `lightning fit`
 """
 
 import json
+import logging
 import os
 import shutil
 import sys
@@ -66,8 +67,7 @@ class Job(NamedTuple):
         with FileLock(self.folder / "run.lock"), self.log.open("a", encoding="utf-8") as log:
             if self.finished:
                 return
-            for stream in (sys.stdout, sys.stderr):
-                os.dup2(log.fileno(), stream.fileno())
+            send_output_to(log.fileno())
             resumed = [f"--ckpt_path={self.checkpoint}"] if self.checkpoint.exists() else []
             if not resumed:
                 shutil.rmtree(self.run_folder, ignore_errors=True)
@@ -76,6 +76,22 @@ class Job(NamedTuple):
             sys.argv = ["surefoot", "fit", *self.arguments, *place, *resumed]
             sys.modules["__main__"] = import_module("surefoot.__main__")
             main()
+
+
+def send_output_to(descriptor: int) -> None:
+    """From now on, all that this process prints goes to an open file: from Python, from C and from its children."""
+    for number, name in ((1, "stdout"), (2, "stderr")):
+        if (old := getattr(sys, name)) is not None:
+            old.flush()
+        os.dup2(descriptor, number)
+        # On Windows the old stream writes by a call that only a console accepts, and would fail on a file.
+        new = open(number, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        setattr(sys, name, new)
+        # A handler that was made at import, as Lightning's is, holds on to the old stream.
+        for logger in (logging.root, *logging.root.manager.loggerDict.values()):
+            for handler in getattr(logger, "handlers", ()):
+                if isinstance(handler, logging.StreamHandler) and old is not None and handler.stream is old:
+                    handler.setStream(new)
 
 
 def read_record(folder: Path) -> dict[str, str] | None:
