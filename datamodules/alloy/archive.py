@@ -1,6 +1,7 @@
 """The published brass data, as a zip file or a folder, in the Odece authors' layout or in Hu et al.'s."""
 
 import hashlib
+import re
 import warnings
 import zipfile
 import zlib
@@ -20,6 +21,8 @@ CONTENTS = len(BRASS) * SUPPLIERS
 VALIDATION = 50
 """Hu et al. have no validation split, so this many of their test instances serve."""
 
+_PENALTY_FOLDER = re.compile(r"(?:train|val|test)_penalty(\d+(?:\.\d+)?)")
+
 Entry = Path | zipfile.Path
 
 
@@ -32,7 +35,13 @@ class Archive:
             raise InputError(f"{path}: no such archive or folder.")
         with _readable(self.path):
             root: Entry = self.path if self.path.is_dir() else zipfile.Path(self.path)
-            self.files = {file.name: file for file in _files(root)}
+            found = list(_files(root))
+        self.files = {file.name: file for file in found}
+        # Each level of penalty has a folder of its own, whose files all have the same names.
+        self._penalty_files: dict[float, dict[str, Entry]] = {}
+        for file in found:
+            if level := _PENALTY_FOLDER.fullmatch(Path(str(file)).parent.name):
+                self._penalty_files.setdefault(float(level[1]), {})[file.name] = file
         self.has_validation = any(name.startswith("val_") for name in self.files)
 
     def instances(self, split: str, cache: str | None) -> Instances:
@@ -57,6 +66,22 @@ class Archive:
         prices, contents = self._parameters(stored)
         return prices[part], contents[part]
 
+    @property
+    def penalty_levels(self) -> list[float]:
+        return sorted(self._penalty_files)
+
+    def penalties(self, split: str, level: float) -> np.ndarray:
+        """(K, 10) what a late purchase from each supplier pays on top, as a share of the price."""
+        stored, part = self._place(split)
+        file = self._file(stored, "penalty", level)
+        penalties, count = _numbers(file, np.float64).ravel(), len(self._parameters(stored)[0])
+        # Like the prices, they may have a second half that goes unused.
+        if len(penalties) not in (count * SUPPLIERS, count * CONTENTS):
+            raise InputError(f"{file}: has {len(penalties)} numbers, but {count} instances need {count * SUPPLIERS}.")
+        if penalties.min() < 0:
+            raise InputError(f"{file}: the penalty {penalties.min():g} is negative.")
+        return penalties[: count * SUPPLIERS].reshape(count, -1)[part]
+
     def _place(self, split: str) -> tuple[str, slice]:
         if split == "train" or self.has_validation:
             return "val" if split == "validation" else split, slice(None)
@@ -73,13 +98,15 @@ class Archive:
             raise InputError(f"{files[1]}: has {len(prices)} numbers, but {files[0].name} has {len(contents)}.")
         return prices[: count * SUPPLIERS].reshape(count, -1), contents.reshape(count, -1)
 
-    def _file(self, stored: str, kind: str) -> Entry:
+    def _file(self, stored: str, kind: str, level: float | None = None) -> Entry:
+        files = self.files if level is None else self._penalty_files.get(level, {})
         # Beside a validation split, a test file without `_n` would be Hu et al.'s, which includes that split.
         endings = ["_n.txt", ".txt"] if stored == "test" and self.has_validation else [".txt", "_n.txt"]
         names = [f"{stored}_{kind}(0){ending}" for ending in endings]
-        if (name := next((name for name in names if name in self.files), None)) is None:
-            raise InputError(f"{self.path}: holds no file {stored}_{kind}/{names[0]}.")
-        return self.files[name]
+        if (name := next((name for name in names if name in files), None)) is None:
+            folder = f"{stored}_{kind}" if level is None else f"{stored}_{kind}{level:g}"
+            raise InputError(f"{self.path}: holds no file {folder}/{names[0]}.")
+        return files[name]
 
 
 def _files(folder: Entry) -> Iterator[Entry]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from datamodules.alloy.archive import CONTENTS, Archive
 from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split
@@ -44,6 +45,7 @@ class BrassAlloy(DecisionDataModule):
         for name, count in [("features", features), *self.counts.items()]:
             require(count >= 1, name, count, "at least 1")
         self.path, self.integer, self.features = self.remember_path("archive", archive), integer, features
+        self._penalties: dict[float, dict[bytes, np.ndarray]] = {}
 
     @cached_property
     def archive(self) -> Archive | None:
@@ -71,6 +73,34 @@ class BrassAlloy(DecisionDataModule):
         if split == "calibration":
             raise InputError(f"{self.path}: the published splits leave no instances to calibrate on.")
         return self.archive.instances(split, self.cache)
+
+    def penalties(self, known: Tensor, level: float) -> Tensor | float:
+        """What corrections pay for a batch with these prices: (B, 10) from the archive's files, or else `level`."""
+        if level not in self._penalties:
+            self._penalties[level] = self._penalties_by_prices(level)
+        if not (by_prices := self._penalties[level]):
+            return level
+        return known.new_tensor(np.stack([by_prices[prices.tobytes()] for prices in known.cpu().numpy()]))
+
+    def _penalties_by_prices(self, level: float) -> dict[bytes, np.ndarray]:
+        """A batch does not say which instances it holds, but ten random prices do."""
+        if self.archive is None:
+            return {}
+        if level not in self.archive.penalty_levels:
+            levels = ", ".join(f"{known:g}" for known in self.archive.penalty_levels) or "none"
+            warnings.warn(
+                f"{self.path}: there are no penalty files for {level:g} (its levels: {levels}), so every correction "
+                f"pays exactly {level:g}.",
+                stacklevel=2,
+            )
+            return {}
+        found: dict[bytes, np.ndarray] = {}
+        for split in ("train", "validation", "test"):
+            prices, _ = self.archive.parameters(split)
+            for row, penalties in zip(prices, self.archive.penalties(split, level), strict=True):
+                if (found.setdefault(row.tobytes(), penalties) != penalties).any():
+                    raise InputError(f"{self.path}: two instances have the prices {row}, but different penalties.")
+        return found
 
     def _stand_in(self, count: int, rng: np.random.Generator) -> Instances:
         """The published distributions. Features mix a noisy reading of the content with causes that do not matter."""

@@ -48,6 +48,34 @@ def test_either_layout_as_a_zip_or_a_folder(tmp_path, layout, source):
     np.testing.assert_allclose(test.known[-1], last["prices"][10 * count - 10 : 10 * count])
 
 
+@pytest.mark.parametrize(("layout", "source"), [("odece", zipped), ("hu", lambda folder: folder)])
+def test_a_batch_gets_its_own_penalties_at_the_level_asked_for(tmp_path, layout, source):
+    write(tmp_path, layout)
+    for split, count in LAYOUTS[layout].items():
+        for level in (0.25, 1):
+            (place := tmp_path / "brass" / f"{split}_penalty{level}").mkdir()
+            np.savetxt(place / f"{split}_penalty(0).txt", level + np.arange(20 * count) / 1e5)
+    data, last = BrassAlloy(archive=source(tmp_path)), LAYOUTS[layout]["test"] - 1
+    prices = data.split("test").take([-1, -3]).known
+    for level in (0.25, 1.0):
+        expected = level + (10 * np.array([[last], [last - 2]]) + np.arange(10)) / 1e5
+        np.testing.assert_allclose(data.penalties(prices, level), expected, rtol=1e-12)
+    with pytest.warns(UserWarning, match=r"no penalty files for 0.5 \(its levels: 0.25, 1\)"):
+        assert data.penalties(prices, 0.5) == 0.5
+    assert BrassAlloy().penalties(prices, 0.25) == 0.25
+
+
+@pytest.mark.parametrize(("values", "message"), [([1] * 7, "has 7 numbers"), ([-1] * 80, "penalty -1 is negative")])
+def test_bad_penalties_are_named(tmp_path, values, message):
+    write(tmp_path)
+    (place := tmp_path / "brass/train_penalty1").mkdir()
+    np.savetxt(place / "train_penalty(0).txt", values)
+    with pytest.raises(InputError, match=message):
+        Archive(tmp_path).penalties("train", 1)
+    with pytest.raises(InputError, match="holds no file val_penalty1/val_penalty"):
+        Archive(tmp_path).penalties("validation", 1)
+
+
 def test_the_text_is_parsed_once(tmp_path, monkeypatch):
     write(tmp_path)
     first = BrassAlloy(archive=tmp_path).instances("train")
