@@ -1,26 +1,27 @@
-# Our network on one heuristic's tours of 100 nodes, on a CPU's budget.
+# Our local network on one heuristic's tours of 100 nodes, on a CPU's budget.
 seed_everything: 0
 trainer:
   max_epochs: -1
-  max_steps: 40000
-  val_check_interval: 2000
+  max_steps: 12000
+  val_check_interval: 1000
   check_val_every_n_epoch: null
   gradient_clip_val: 1
 model:
   class_path: dtsp.DecisionTransformer
   init_args:
-    network: geometric
+    network: local
     returns: bound
     augment: true
-    width: 64
+    width: 48
     heads: 4
-    encoder_layers: 3
+    encoder_layers: 2
     decoder_layers: 2
     standardise_returns: true
-    learning_rate: 0.004
-    warmup_steps: 100
+    learning_rate: 0.008
+    weight_decay: 0.05
+    warmup_steps: 20
     target: offset
-    offsets: [-0.5, 0, 0.5, 1]
+    offsets: [-1, -0.5, 0, 0.5, 1, 2, 4, 8]
 data:
   class_path: datamodules.tsp.TSPDataModule
   init_args:

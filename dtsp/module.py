@@ -1,4 +1,4 @@
-"""The LightningModule: training, evaluation and the switching of Schedule-Free's mode."""
+"""The LightningModule: training, evaluation and the switching between the optimiser's iterate and its average."""
 
 import time
 from collections.abc import Sequence
@@ -12,18 +12,13 @@ from torch import Tensor
 from datamodules.tsp import TourBatch, TSPDataModule
 from dtsp.augmentation import augmented
 from dtsp.decoding import Starts, decode
+from dtsp.designs import Optimizer
 from dtsp.figures import LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
-from dtsp.geometric import GeometricTransformer
-from dtsp.losses import action_loss, expectile_loss
+from dtsp.losses import expectile_loss
 from dtsp.metrics import Moments, gaps_percent, lengths_of
-from dtsp.network import PointerTransformer
-from dtsp.optimizer import ReversibleScheduleFree
 from dtsp.pictures import PICTURED, log_tours
-from dtsp.replanning import Replanner
-from dtsp.returns import bound_returns, relaxed
-from dtsp.settings import check_settings
-from solvers.tsp.bound import Relaxation
-from surefoot_base.checkpoints import stamp
+from dtsp.settings import check_settings, design_of
+from surefoot_base.checkpoints import read_checkpoint, stamp
 from surefoot_base.errors import InputError, require
 from surefoot_base.trainable import Trainable
 
@@ -37,17 +32,17 @@ class DecisionTransformer(Trainable):
     """Learns tours from a heuristic's, conditioned on their return, and then asks for a better return.
 
     Args:
-        nodes: The size of the training instances, for the published network.
+        nodes: Short for `network_args.nodes`, of the published network.
         width: The size of every embedding.
         heads: Attention heads.
         encoder_layers: Blocks of the encoder.
-        decoder_layers: Blocks of the causal decoder.
+        decoder_layers: Blocks of the decoder.
         alpha: The expectile that the return head learns. Above 0.5 it is optimistic.
         return_weight: The weight c of the expectile loss beside the cross-entropy.
         cloning: Behaviour cloning: every return is zero, in training and in decoding.
         standardise_returns: Measure returns from the data's mean, in its deviations. Short runs need this.
-        learning_rate: Of Schedule-Free AdamW.
-        weight_decay: Of Schedule-Free AdamW.
+        learning_rate: Of Schedule-Free AdamW, or for the local network of Muon.
+        weight_decay: Of the same optimiser.
         warmup_steps: Steps over which the rate rises from zero.
         target: The return that decoding aims for: predicted, predicted plus the offset, zero, or the data's mean.
         offset: The offset. By default, the best of `offsets` on validation data.
@@ -55,13 +50,16 @@ class DecisionTransformer(Trainable):
         compare_targets: Test with each of the four targets.
         bf16: Compute in bfloat16 on a GPU that has it. Returns and logits stay in float32.
         compile: Compile the training pass with `torch.compile`.
-        network: The paper's, or our `geometric` one, which learns far sooner and takes any size.
+        network: The paper's, or one of ours, which take any size: `local` learns soonest, and `geometric` can take
+            help from the Held-Karp bound.
         returns: Minus a tour's `length`, or its nearness to the Held-Karp `bound`, where zero means at the bound.
         augment: See each training tour from a random start, in a random direction and under a random symmetry.
-        distance_terms: Let the geometric network see distances. Only an ablation turns this off.
-        bound_edges: Also let it see which edges the Held-Karp bound uses.
-        replanning: Also let it see the bound of what is left, refreshed by this many steps before each move.
-        detours: How readily training leaves a tour for a move that this bound favours, to learn the way back.
+        distance_terms: Short for `network_args.distance_terms`, of the geometric network.
+        bound_edges: Short for `network_args.bound_edges`, of the geometric network.
+        replanning: Short for `network_args.replanning`, of the geometric network.
+        detours: Short for `network_args.detours`, of the geometric network.
+        network_args: The settings that only the chosen network has. `dtsp.designs` describes them.
+        start_from: A checkpoint whose weights training starts from, such as one that learned on fewer nodes.
     """
 
     monitor: str | None = "val/loss"
@@ -88,27 +86,25 @@ class DecisionTransformer(Trainable):
         compare_targets: bool = True,
         bf16: bool = True,
         compile: bool = False,
-        network: Literal["published", "geometric"] = "published",
+        network: Literal["published", "geometric", "local"] = "published",
         returns: Literal["length", "bound"] = "length",
         augment: bool = False,
         distance_terms: bool = True,
         bound_edges: bool = False,
         replanning: int = 0,
         detours: float = 0.0,
+        network_args: dict[str, Any] | None = None,
+        start_from: str | None = None,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
         check_settings(self.hparams)
-        shape = width, heads, encoder_layers, decoder_layers
-        self.network = (
-            PointerTransformer(nodes, *shape)
-            if network == "published"
-            else GeometricTransformer(*shape, distance_terms, bound_edges, replanning)
-        )
+        self.design = design_of(self.hparams)
+        self.network = self.design.build()
         self.register_buffer("mean_return", torch.tensor(0.0))
         self.register_buffer("chosen_offset", torch.tensor(0.0, dtype=torch.float64))
         self.moments = Moments(QUANTITIES)
-        self._optimizer: ReversibleScheduleFree | None = None
+        self._optimizer: Optimizer | None = None
         self._figures: dict[str, Any] = {}
 
     def forward(
@@ -127,7 +123,7 @@ class DecisionTransformer(Trainable):
             return
         if not self.hparams["cloning"]:
             sample = _data(self.trainer).sample("train", RETURN_SAMPLE[self.hparams["returns"]])
-            returns = torch.cat([self._returns(batch)[0] for batch in sample])
+            returns = torch.cat([self.design.returns_of(batch) for batch in sample])
             self.mean_return.fill_(returns.mean())
             if self.hparams["standardise_returns"]:
                 self.network.return_origin.fill_(returns.mean())
@@ -135,9 +131,13 @@ class DecisionTransformer(Trainable):
         if self.hparams["compile"]:
             self.network.compile()
 
-    def configure_optimizers(self) -> ReversibleScheduleFree:
+    def on_fit_start(self) -> None:
+        if self.hparams["start_from"] is not None and self.trainer.ckpt_path is None:
+            self._start_from(self.hparams["start_from"])
+
+    def configure_optimizers(self) -> Optimizer:
         settings = {name: self.hparams[name] for name in ("weight_decay", "warmup_steps")}
-        self._optimizer = ReversibleScheduleFree(self.parameters(), lr=self.hparams["learning_rate"], **settings)
+        self._optimizer = self.design.optimizer(self.network, lr=self.hparams["learning_rate"], **settings)
         return self._optimizer
 
     def on_train_batch_start(self, batch: TourBatch, batch_idx: int) -> None:
@@ -161,7 +161,7 @@ class DecisionTransformer(Trainable):
     def training_step(self, batch: TourBatch, batch_idx: int) -> Tensor:
         if self.hparams["augment"]:
             batch = TourBatch(*augmented(batch.points, batch.tours), batch.optima)
-        losses = {name: values.mean() for name, values in self._losses(batch, self.hparams["detours"]).items()}
+        losses = {name: values.mean() for name, values in self._losses(batch, training=True).items()}
         for name, loss in losses.items():
             self.log(f"train/{name}", loss, prog_bar=name == "loss", batch_size=len(batch.points))
         return losses["loss"]
@@ -214,33 +214,27 @@ class DecisionTransformer(Trainable):
         """The figures of the latest test or validation, as plain data."""
         return self._figures
 
-    def _losses(self, batch: TourBatch, detours: float = 0.0) -> dict[str, Tensor]:
+    def _start_from(self, path: str) -> None:
+        weights = read_checkpoint(path, "tsp")["state_dict"]
+        try:
+            self.network.load_state_dict({name: weights[f"network.{name}"] for name in self.network.state_dict()})
+            fits = sum(name.startswith("network.") for name in weights) == len(self.network.state_dict())
+        except (KeyError, RuntimeError):
+            fits = False
+        require(fits, "model.start_from", path, "a model with the same network, width, heads and layers")
+
+    def _losses(self, batch: TourBatch, training: bool = False) -> dict[str, Tensor]:
         """The total loss of section 2.5 and its two terms, each (B,)."""
-        returns, relaxation = self._returns(batch)
-        tours, advice, hints = batch.tours, None, []
-        if self.hparams["bound_edges"]:
-            hints.append(relaxation := relaxation or relaxed(batch.points, edges=True))
-            if self.hparams["replanning"]:
-                replanner = Replanner(batch.points, relaxation, self.hparams["replanning"])
-                tours, advice, outlooks = replanner.walk(tours, detours)
-                hints.append(outlooks)
-        standing = tours[:, :-1]
-        returns = returns.float()[:, None].expand_as(standing)
-        if self.hparams["cloning"]:
-            returns = torch.zeros_like(returns)
-        with self._precision():
-            logits, predicted = self.network(batch.points, standing, returns, *hints)
-        actions = action_loss(logits, tours, advice)
-        expectile = expectile_loss(predicted, returns, self.hparams["alpha"])
+        actions, predicted, returns = self.design.score(self._pass, batch, training)
+        expectile = expectile_loss(predicted, self._told(returns), self.hparams["alpha"])
         return dict(zip(LOSSES, (actions + self.hparams["return_weight"] * expectile, actions, expectile), strict=True))
 
-    def _returns(self, batch: TourBatch) -> tuple[Tensor, Relaxation | None]:
-        """(B,) with the relaxation, if they needed one."""
-        lengths = lengths_of(batch.points, batch.tours)
-        if self.hparams["returns"] == "length":
-            return -lengths, None
-        relaxation = relaxed(batch.points, self.hparams["bound_edges"])
-        return bound_returns(lengths, relaxation.bound), relaxation
+    def _pass(self, *inputs: Any, returns: Tensor, **hints: Any) -> tuple[Tensor, Tensor]:
+        with self._precision():
+            return self.network(*inputs, self._told(returns), **hints)
+
+    def _told(self, returns: Tensor) -> Tensor:
+        return torch.zeros_like(returns) if self.hparams["cloning"] else returns
 
     def _measure(self, batch: TourBatch) -> Tensor:
         """Record the model's tours and the data's, and return the lengths (B,) of the model's."""
