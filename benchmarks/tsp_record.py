@@ -24,8 +24,9 @@ def cpu_seconds_of(arguments: list[str], ledger: Path) -> float:
         subprocess.run(arguments, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True)
     finally:
         after = os.times()
+        spent = after.children_user + after.children_system - before.children_user - before.children_system
         with ledger.open("a") as file:
-            print(after.children_user + after.children_system - before.children_user - before.children_system, file=file)
+            print(spent, file=file)
     return sum(map(float, ledger.read_text().split()))
 
 
