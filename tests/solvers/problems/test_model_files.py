@@ -110,7 +110,7 @@ def test_a_range_takes_a_coefficient_but_not_a_side():
         (LP.replace("<= 10", "<= ten"), "m.lp", "line 5"),
         (LP.replace("z + a + a", "z + [ a * a ]"), "m.lp", "'room' is not linear"),
         (MPS.replace(" L room", " Q room"), "m.mps", "line 6"),
-        ("Dear colleague,", "m.lp", "no variables"),
+        ("Dear colleague,", "m.lp", "Minimize or Maximize.*'Dear'"),
         (LP, "m.txt", "'.txt'"),
     ],
 )
