@@ -11,10 +11,10 @@ import numpy as np
 from solvers import highs
 from solvers.branching import branch
 from solvers.clock import Clock
-from solvers.programs import HUGE, INFINITE, Program
-from solvers.scaling import scaled, substituted
+from solvers.programs import HUGE, INFINITE, Program, Switches
+from solvers.scaling import in_units, scaled, substituted
 from solvers.solutions import Answer, Backend, Status
-from solvers.tightening import capped, leverage, tightened, yardsticks
+from solvers.tightening import capped, leverage, switched, tightened, yardsticks
 from surefoot_base.errors import InputError
 
 _HARMLESS = 1e4
@@ -78,7 +78,7 @@ class Handover:
         if not (program.domain.integer & (program.domain.lower < program.domain.upper)).any():
             return self._continuous(program, self.backend)
         if leverage(program) <= _HARMLESS:
-            return self._search(program, _without_slack_entries(program), None)
+            return self._search(program, _without_slack_entries(program))
         return self._with_big_m(program)
 
     def _continuous(self, program: Program, backend: Backend = "auto") -> Answer | None:
@@ -101,44 +101,47 @@ class Handover:
         relaxed = highs.relax(scaled(program), self.clock)
         if relaxed and relaxed.x is None:
             return relaxed
+        # From here on the relaxation is only a guide, so one with smaller big-Ms will do if the true one failed.
+        relaxed = relaxed or highs.relax(scaled(capped(program, 1e8 * yardsticks(program))), self.clock)
         x = np.zeros(len(program.c)) if relaxed is None or relaxed.x is None else relaxed.x
-        used = np.abs(x[~program.domain.integer & (x != 0)])
-        typical = max(float(np.median(used)), 1) if len(used) else 1
+        used = np.abs(x[~program.domain.integer & (program.domain.clean(x) != 0)])
+        typical = float(np.median(used)) if len(used) else 1.0
         tight = tightened(program)
         if leverage(tight) <= _HARMLESS * typical:
-            return self._search(program, tight, None)
+            return self._search(program, tight, typical)
         best = self._complete(program, np.ceil(x).clip(*program.domain[:2]))
         if not best or best.x is None:
             guess = capped(tight, _HARMLESS * typical * yardsticks(tight))
-            best = next(self._checked(program, guess), None)
+            best = next(self._checked(program, guess, typical), None)
         if best and best.status == Status.UNBOUNDED:
             return best
         if best and best.x is not None:
             tight = tightened(program, program.c @ best.x + 100 * program.gap(best.x))
-        start = best.x if best else None
-        if leverage(tight) <= _TRUSTED * typical:
-            return self._search(program, tight, start)
-        return self._branch(program, tight, start)
+        return self._search(program, tight, typical, best.x if best else None)
 
-    def _search(self, program: Program, tight: Program, start: np.ndarray | None) -> Answer | None:
+    def _search(
+        self, program: Program, tight: Program, typical: float = 1.0, start: np.ndarray | None = None
+    ) -> Answer | None:
         """The first claim about `tight` that passes its checks, and that the known solution `start` does not refute."""
-        for answer in self._checked(program, tight):
-            if start is None or (
-                answer.x is not None and program.c @ answer.x <= program.c @ start + program.gap(start)
-            ):
+        ceiling = np.inf if start is None else program.c @ start + program.gap(start)
+        for answer in self._checked(program, tight, typical):
+            if start is None or (answer.x is not None and program.c @ answer.x <= ceiling):
                 return answer
-        return self._branch(program, tight, start)
-
-    def _branch(self, program: Program, tight: Program, start: np.ndarray | None) -> Answer | None:
         return branch(tight, start, lambda x: self._complete(program, x), self.clock)
 
-    def _checked(self, program: Program, tight: Program) -> Iterator[Answer]:
+    def _checked(self, program: Program, tight: Program, typical: float) -> Iterator[Answer]:
         """Claims about `tight`. A solution must cost what was claimed once its integers are whole, in `program`."""
-        for claim in self._claims(scaled(tight)):
+        tight, units = in_units(tight, typical)
+        switches: Switches = {}
+        if leverage(tight) > _TRUSTED:
+            tight, switches = switched(tight, _HARMLESS)
+            if leverage(tight) > _TRUSTED:
+                return
+        for claim in self._claims(scaled(tight), switches):
             if claim.x is None:
                 yield claim
             elif (whole := self._complete(program, claim.x)) and whole.x is not None:
-                error = abs(program.c @ whole.x - program.c @ claim.x)
+                error = abs(program.c @ (whole.x - claim.x * units))
                 if claim.status == Status.FEASIBLE or error <= program.gap(whole.x):
                     yield claim._replace(x=whole.x)
 
@@ -150,23 +153,23 @@ class Handover:
     def _vertices(self, program: Program, backend: Backend) -> Iterator[Answer]:
         if backend == "auto" and (answer := highs.relax(program, self.clock)):
             yield answer
-        yield from self._by_scip(program, lean=True)
+        yield from self._by_scip(program, {}, lean=True)
 
-    def _claims(self, program: Program) -> Iterator[Answer]:
-        """HiGHS is clearly faster on sparse programs, and SCIP on dense ones."""
-        if self.backend == "auto" and not program.is_dense:
+    def _claims(self, program: Program, switches: Switches) -> Iterator[Answer]:
+        """HiGHS is clearly faster on sparse programs, and SCIP on dense ones. Only SCIP takes switches."""
+        if self.backend == "auto" and not program.is_dense and not switches:
             for lean in (True, False):
                 if self.clock.left and (answer := highs.search(program, self.clock, lean)):
                     yield answer
                     break
-        yield from self._by_scip(program, lean=program.is_dense)
+        yield from self._by_scip(program, switches, lean=program.is_dense)
 
-    def _by_scip(self, program: Program, lean: bool) -> Iterator[Answer]:
+    def _by_scip(self, program: Program, switches: Switches, lean: bool) -> Iterator[Answer]:
         from solvers import scip
 
         attempts: list[scip.Attempt] = ["lean", "full", "strict"] if lean else ["full", "strict"]
         for attempt in attempts:
-            if self.clock.left and (answer := scip.search(program, self.clock, attempt)):
+            if self.clock.left and (answer := scip.search(program, self.clock, attempt, switches)):
                 yield answer
 
 

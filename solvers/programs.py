@@ -13,6 +13,9 @@ INFINITE = 1e20
 HUGE = 1e9
 """A bound this far out most likely stands for none, and arithmetic with it would lose the other numbers."""
 
+Switches = dict[int, tuple[int, bool]]
+"""Rows that need hold only when a binary has a certain value: the row, and then the binary and that value."""
+
 
 class Domain(NamedTuple):
     """The variables' bounds and integrality, each (N,)."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solvers.programs import Program
+from solvers.programs import Domain, Program
 
 
 def scaled(program: Program) -> Program:
@@ -13,6 +13,14 @@ def scaled(program: Program) -> Program:
     units = _power_of_two(np.where(units < np.inf, units, np.abs(program.b)))
     unit = _power_of_two(max(costs.min(where=costs > 0, initial=costs.max()), costs.max() / 1e8))
     return program._replace(c=program.c / unit, entries=program.entries / units[pattern.rows], b=program.b / units)
+
+
+def in_units(program: Program, typical: float) -> tuple[Program, np.ndarray]:
+    """The program over `x / units`, in which a `typical` continuous value is near 1, and those `units` (N,)."""
+    c, pattern, entries, b, (lower, upper, integer) = program
+    units = np.where(integer, 1, _power_of_two(typical))
+    domain = Domain(lower / units, upper / units, integer)
+    return Program(c * units, pattern, entries * units[pattern.columns], b, domain), units
 
 
 def substituted(program: Program) -> Program:

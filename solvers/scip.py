@@ -8,7 +8,7 @@ from pyscipopt import SCIP_PARAMSETTING, Expr, Model, Variable
 from pyscipopt.scip import Term
 
 from solvers.clock import Clock, run_each
-from solvers.programs import Program
+from solvers.programs import Program, Switches
 from solvers.solutions import Answer, Settings, Solutions, Status
 from surefoot_base.errors import InputError
 
@@ -38,15 +38,22 @@ def solve_each(
     return solutions
 
 
-def search(program: Program, clock: Clock, attempt: Attempt) -> Answer | None:
+def search(program: Program, clock: Clock, attempt: Attempt, switches: Switches) -> Answer | None:
     """What SCIP claims of a linear program, or None."""
 
     def build(model: Model) -> list[Variable]:
         x = add_variables(model, *program.domain)
+        for binary, _ in switches.values():
+            model.chgVarType(x[binary], "B")
         terms, starts = [Term(variable) for variable in x], program.pattern.starts.tolist()
         pairs = [(terms[j], a) for j, a in zip(program.pattern.columns.tolist(), program.entries.tolist(), strict=True)]
         for i, side in enumerate(program.b.tolist()):
-            model.addCons(Expr(dict(pairs[starts[i] : starts[i + 1]])) <= side)
+            row = Expr(dict(pairs[starts[i] : starts[i + 1]])) <= side
+            if i in switches:
+                binary, value = switches[i]
+                model.addConsIndicator(row, x[binary], activeone=value)
+            else:
+                model.addCons(row)
         model.setObjective(Expr(dict(zip(terms, program.c.tolist(), strict=True))))
         return x
 

@@ -6,7 +6,7 @@ lose their digits. But if no solution worth having has `x` above 500, then `x <=
 
 import numpy as np
 
-from solvers.programs import Pattern, Program
+from solvers.programs import Pattern, Program, Switches
 
 _ROUNDS = 20
 _MARGIN = 1e-12
@@ -53,6 +53,24 @@ def capped(program: Program, caps: np.ndarray) -> Program:
     entries, at = np.where(cut, np.copysign(caps[rows], program.entries), program.entries), np.where(cut, tightest, 0)
     b = program.b - program.pattern.by_row(program.entries * at) + program.pattern.by_row(entries * at)
     return program._replace(entries=entries, b=b)
+
+
+def switched(program: Program, harmless: float) -> tuple[Program, Switches]:
+    """The same solutions, with no big-M in rows where it belongs to a single binary.
+
+    Such a row becomes two without the binary. The loose one always holds, and the tight one when it is switched on.
+    """
+    c, (rows, columns, _), entries, b, (lower, upper, integer) = program
+    big = (integer & (lower < upper))[columns] & (np.abs(entries) > harmless * yardsticks(program)[rows])
+    big &= (program.pattern.by_row(1.0 * big) == 1)[rows] & ((lower == 0) & (upper == 1))[columns]
+    split, copied = rows[big], np.isin(rows, rows[big]) & ~big
+    loose, tight = b.copy(), b[split] - entries[big].clip(min=0)
+    loose[split] -= entries[big].clip(max=0)
+    all_rows = np.append(rows[~big], len(b) + np.searchsorted(split, rows[copied]))
+    pattern = Pattern.of(all_rows, np.append(columns[~big], columns[copied]), len(b) + len(split))
+    switches = dict(enumerate(zip(columns[big].tolist(), (entries[big] > 0).tolist(), strict=True), len(b)))
+    sides = np.append(loose, tight)
+    return Program(c, pattern, np.append(entries[~big], entries[copied]), sides, program.domain), switches
 
 
 def _with_ceiling(program: Program, ceiling: float) -> Program:

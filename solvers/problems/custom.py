@@ -4,20 +4,22 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from pyscipopt import Expr, Model, Variable
 from torch import Tensor
 
-from solvers import scip
 from solvers.problems.base import Blocks, Problem, width
 from solvers.programs import Domain
 from solvers.solutions import TOLERANCE, Settings, Solutions
 from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError
+
+# SCIP is imported where it is used, so that a linear problem does not wait for it.
+if TYPE_CHECKING:
+    from pyscipopt import Model, Variable
 
 _ROW_SIZE = 5.0
 """SCIP's tolerance on a nonlinear row is absolute, so ours is too: 1e-6."""
@@ -69,6 +71,8 @@ class CustomProblem(Problem):
             ) from error
 
     def _prepare(self) -> None:
+        from pyscipopt import Model
+
         self.variables = list(self.variables)
         self.known, self.unknown = (
             {name: tuple(np.atleast_1d(shape).tolist()) for name, shape in blocks.items()}
@@ -95,7 +99,9 @@ class CustomProblem(Problem):
         return (self._known_rows(x, known) <= TOLERANCE * _ROW_SIZE).all(1)
 
     def solve(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> Solutions:
-        def build(model: Model, k: int) -> list[Variable]:
+        from solvers import scip
+
+        def build(model: "Model", k: int) -> "list[Variable]":
             return self._build(model, known[k], unknown[k], tightening)
 
         solutions = scip.solve_each(build, len(known), len(self.variables), settings)
@@ -128,7 +134,13 @@ class CustomProblem(Problem):
     def _known_rows(self, x: Tensor, known: Tensor) -> Tensor:
         return self._batched(lambda one, p: [0 * one[0], *_listed(self.known_constraints(one, p))], x, known)
 
-    def _build(self, model: Model, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray) -> list[Variable]:
+    def _build(
+        self, model: "Model", known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray
+    ) -> "list[Variable]":
+        from pyscipopt import Expr
+
+        from solvers import scip
+
         variables = scip.add_variables(model, *self.domain)
         x = np.array(variables, dtype=object)
         p = self._named(lambda array: np.array(array, float), known, unknown)

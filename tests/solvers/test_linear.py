@@ -124,6 +124,24 @@ def test_a_big_m_row_does_not_let_a_fixed_charge_be_skipped(backend, big):
     assert solve_linear([[1]], [[[-big]]], [[-0.5]], [0], [1], [True], backend).x.tolist() == [[1]]
 
 
+@pytest.mark.parametrize("backend", ["auto", "scip"])
+def test_a_huge_bound_that_binds_is_kept_and_one_of_1e20_is_none(backend):
+    results = [solve_linear([[-1, 1]], [[[0, -1]]], [[-2]], [0, 0], [top, 5], [0, 1], backend) for top in (1e12, 1e20)]
+    assert results[0].x.tolist() == [[1e12, 2]] and results[1].status.tolist() == ["unbounded"]
+
+
+@pytest.mark.parametrize("backend", ["auto", "scip"])
+def test_small_costs_still_count_beside_a_huge_penalty_that_is_paid(backend):
+    """Only 3 of the 4 units that are needed can be bought, by the second or the third variable."""
+    A, b = [[[-1, -1, -1], [0, 1, 1]]], [[-4, 3]]
+    assert solve_linear([[1e15, 2, 1]], A, b, [0] * 3, [INF] * 3, [0, 1, 1], backend).x.tolist() == [[1, 0, 3]]
+
+
+def test_the_time_limit_covers_the_compiled_search():
+    """These knapsacks need more work than a microsecond buys."""
+    assert set(solve_linear(*knapsacks(4), time_limit=1e-6).status) == {"not_found"}
+
+
 def test_a_time_limit_is_a_status():
     assert set(solve_linear(*knapsacks(2), "scip", time_limit=1e-4).status) <= {"feasible", "not_found"}
 
