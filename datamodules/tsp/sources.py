@@ -1,4 +1,4 @@
-"""Where shards come from: random instances with a heuristic's tours, or a user's file in the line format."""
+"""Where shards come from: random instances with a heuristic's tours, or a user's files."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,9 +8,10 @@ import numpy as np
 from tqdm import tqdm
 
 from datamodules.cache import fingerprint
-from datamodules.readers.lines import instance_lines, parse_line
+from datamodules.readers.lines import parse_line
 from datamodules.tsp.layouts import LAYOUTS, Layout, draw_points
 from datamodules.tsp.shards import SHARD_ROWS, has_tour, open_shard, records_of, shard_folder
+from datamodules.tsp.tour_files import tour_lines
 from solvers.threads import thread_count
 from solvers.tsp.distances import into_unit_square
 from solvers.tsp.heuristics import Heuristic, from_first_node, heuristic_tours
@@ -85,7 +86,7 @@ def file_shards(path: str, sizes: Sequence[int], cache: str | None) -> dict[int,
         bar.update(len(chunk))
 
     with progress(f"Reading {path}", None) as bar:
-        for where, text in instance_lines(path):
+        for where, text in tour_lines(path):
             nodes = len(text.lower().partition("output")[0].split()) // 2
             if not (nodes in sizes if sizes else 2 <= nodes <= MAX_TRAINING_NODES):
                 parse_line(text, where)
