@@ -70,7 +70,7 @@ class Design(ABC):
     def score(self, run: Pass, batch: TourBatch, training: bool) -> Score:
         """How well the network foresees the batch's tours. Only in `training` may it draw random numbers."""
         standing = batch.tours[:, :-1]
-        returns = self._whole_returns(batch).float()[:, None].expand_as(standing)
+        returns = self._whole_returns(batch).float().to(standing.device)[:, None].expand_as(standing)
         logits, predicted = run(batch.points, standing, returns=returns)
         return Score(action_loss(logits, batch.tours), predicted, returns)
 
@@ -138,7 +138,7 @@ class Geometric(Design):
             replanner = Replanner(batch.points, relaxation, self.replanning)
             tours, advice, outlooks = replanner.walk(tours, self.detours if training else 0.0)
         standing = tours[:, :-1]
-        returns = self._whole_returns(batch, relaxation).float()[:, None].expand_as(standing)
+        returns = self._whole_returns(batch, relaxation).float().to(standing.device)[:, None].expand_as(standing)
         logits, predicted = run(batch.points, standing, returns=returns, relaxation=relaxation, outlooks=outlooks)
         return Score(action_loss(logits, tours, advice), predicted, returns)
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+from datamodules.tsp.devices import float64_device
+
 
 class Summary(NamedTuple):
     """The mean and the standard deviation are NaN where there are too few values."""
@@ -31,7 +33,7 @@ class Moments(Metric):
         """Add values (B,) of any of the quantities."""
         added = torch.zeros_like(self.sums)
         for name, value in values.items():
-            value = value.to(added)
+            value = value.to(added.device).double()
             added[self.names.index(name)] = torch.stack([torch.ones_like(value), value, value**2]).sum(1)
         self.sums = self.sums + added
 
@@ -50,8 +52,8 @@ class Moments(Metric):
 
 
 def lengths_of(points: Tensor, tours: Tensor) -> Tensor:
-    """Equation 1: lengths (B,) in float64, on the device of `points` (B, N, 2) and `tours` (B, N)."""
-    stops = points.double().gather(1, tours[..., None].expand(-1, -1, 2))
+    """Equation 1: lengths (B,) of `tours` (B, N) through `points` (B, N, 2), in float64 and on a device that has it."""
+    stops = points.gather(1, tours[..., None].expand(-1, -1, 2)).to(float64_device(points.device)).double()
     return (stops - stops.roll(1, 1)).norm(dim=2).sum(1)
 
 

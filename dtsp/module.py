@@ -1,7 +1,7 @@
 """The LightningModule: training, evaluation and the switching between the optimiser's iterate and its average."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from lightning import Trainer
 from torch import Tensor
 
 from datamodules.tsp import TourBatch, TSPDataModule
+from datamodules.tsp.devices import float64_device, moved
 from dtsp.augmentation import augmented
 from dtsp.decoding import Starts, decode
 from dtsp.designs import Optimizer
@@ -118,6 +119,13 @@ class DecisionTransformer(Trainable):
         with self._precision():
             return decode(self.network, points, fixed, shift, starts=starts)
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        """torch moves a module through this. Float64 state stays behind if the new device lacks that type."""
+        device = fn(torch.empty(0)).device
+        if float64_device(device) == device:
+            return super()._apply(fn, recurse)
+        return super()._apply(lambda tensor: tensor if tensor.dtype == torch.float64 else fn(tensor), recurse)
+
     def setup(self, stage: str) -> None:
         if stage != "fit":
             return
@@ -199,7 +207,7 @@ class DecisionTransformer(Trainable):
         if self.hparams["cloning"] or self.hparams["offset"] is not None:
             return
         self.to(trainer.strategy.root_device)
-        sample = [[part.to(self.device) for part in batch] for batch in _data(trainer).sample("val", OFFSET_SAMPLE)]
+        sample = [[moved(part, self.device) for part in batch] for batch in _data(trainer).sample("val", OFFSET_SAMPLE)]
 
         def score(offset: float) -> tuple[float, float]:
             ratios = [

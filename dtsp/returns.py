@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from datamodules.tsp.devices import moved
 from solvers.tsp.bound import Relaxation, relax
 from solvers.tsp.stretches import stretch_gaps
 
@@ -11,7 +12,7 @@ from solvers.tsp.stretches import stretch_gaps
 def relaxed(points: Tensor, edges: bool) -> Relaxation:
     """The relaxation of `points` (B, N, 2), on their device."""
     found = relax(points.detach().cpu().numpy(), edges)
-    return Relaxation(*(torch.from_numpy(part).to(points.device) for part in found))
+    return Relaxation(*(moved(torch.from_numpy(part), points.device) for part in found))
 
 
 def bound_returns(lengths: Tensor, bounds: Tensor) -> Tensor:

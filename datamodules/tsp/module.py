@@ -3,12 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from lightning import LightningDataModule
 
 from datamodules.batching import Batches
+from datamodules.tsp.devices import float64_device, moved
 from datamodules.tsp.layouts import LAYOUTS, Layout
 from datamodules.tsp.optima import optimal_lengths
 from datamodules.tsp.sources import MAX_TRAINING_NODES, file_shards, random_shards, relabelled_shards
@@ -29,9 +31,10 @@ class TSPDataModule(LightningDataModule):
         heuristic: What makes the tours: nearest neighbour, nearest or farthest insertion, simulated annealing or
             iterated local search.
         layout: How the nodes lie: uniform, clustered or on a grid.
-        file: Tours to learn from instead, in the line format. A seeded tenth, at most, validates and another tests.
-        test_file: Instances to test on instead, in the line format. Its tours count as optimal.
-        more_tours: Files in the line format that join the training tours, such as a model's own best.
+        file: Tours to learn from instead: a file in the line format, or TSPLIB files (one, or a folder) with their
+            `.tour` files beside them. A seeded tenth, at most, validates and another tests.
+        test_file: Instances to test on instead, in the same forms. Their tours count as optimal.
+        more_tours: Files in the same forms that join the training tours, such as a model's own best.
         train_instances: How many instances train; of a file, at most.
         val_instances: How many validate.
         test_instances: How many test.
@@ -120,6 +123,11 @@ class TSPDataModule(LightningDataModule):
 
     def predict_dataloader(self) -> Batches:
         return self.test_dataloader()
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if isinstance(batch, TourBatch) and float64_device(device) != device:
+            return TourBatch(*(moved(part, device) for part in batch))
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
 
     def _build(self, name: str) -> list[Split]:
         if name == "test" and self.test_file is not None:

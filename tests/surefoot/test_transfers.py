@@ -1,6 +1,6 @@
 """The GPU's path without a GPU: tensors on the CPU are marked as being elsewhere, and held to the rules of that."""
 
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
@@ -100,8 +100,39 @@ def test_decisions(method, settings, fetches):
 
 @pytest.mark.parametrize(
     ("settings", "fetches"),
-    [({"nodes": 6}, 0), (OURS, 1), (OURS | {"replanning": 2, "detours": 1.0}, 4)],
+    [({"nodes": 6}, 0), (OURS, 1), (OURS | {"replanning": 2, "detours": 1.0}, 4), ({"network": "local"}, 2)],
 )
 def test_tours(settings, fetches):
     data = TSPDataModule(6, train_instances=8, val_instances=4, val_optima=2)
     assert fetches_in_a_training_step(DecisionTransformer(width=16, **settings), data) == fetches
+
+
+class WithoutFloat64(Elsewhere):
+    """As Apple's GPUs are."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = super().__torch_function__(function, types, args, kwargs)
+        assert not any(is_marked(value) and value.dtype == torch.float64 for value in tree_leaves(result)), function
+        return result
+
+
+@pytest.mark.parametrize("settings", [{"nodes": 6}, OURS | {"replanning": 2}, {"network": "local", "returns": "bound"}])
+def test_tours_keep_float64_off_a_device_that_lacks_it(settings, monkeypatch):
+    monkeypatch.setattr("datamodules.tsp.devices.has_float64", lambda device: device != ELSEWHERE)
+    module = DecisionTransformer(width=16, offsets=[0.1], **settings)
+    data = TSPDataModule(6, train_instances=8, val_instances=4, val_optima=2)
+    module.trainer = Mock(datamodule=data, strategy=Mock(root_device=ELSEWHERE))
+    batch = next(iter(data.val_dataloader()))
+    module.test_step(batch, 1)
+    expected = module.moments.collect()["model_gap"]
+    with WithoutFloat64(), patch.object(module, "log"), patch.object(module, "to"):
+        module._apply(marked)
+        module._device = ELSEWHERE
+        batch = data.transfer_batch_to_device(batch, ELSEWHERE, 0)
+        assert is_marked(batch.points) and not is_marked(module.chosen_offset) and not is_marked(module.moments.sums)
+        module.training_step(batch, 1)
+        module.finish(module.trainer)
+        module.validation_step(batch, 1)
+        assert module.moments.collect()["model_gap"] == pytest.approx(expected)
+        module.test_step(batch, 1)
+    assert module.chosen_offset.item() == 0.1
