@@ -1,5 +1,5 @@
-# Our network at 20 nodes: each heuristic beside behaviour cloning, and an ablation at a third of the steps.
-configs: [configs/tsp20_fast.yaml]
+# Our geometric network at 20 nodes: each heuristic beside behaviour cloning, and an ablation at a third of the steps.
+configs: [configs/tsp20_fast.yaml, configs/tsp/geometric.yaml]
 parts:
   - name: heuristics
     core_minutes: 100
