@@ -14,6 +14,7 @@ from dtsp.decoding import Starts
 from dtsp.module import DecisionTransformer
 from solvers.tsp.distances import into_unit_square
 from surefoot_base.checkpoints import read_checkpoint, rebuild
+from surefoot_base.errors import InputError
 
 SHIPPED = Path(__file__).with_name("shipped.ckpt")
 _NODES_AT_ONCE = 10_000
@@ -23,11 +24,21 @@ _DEFAULT_PAIRS = 1_000_000
 """By default there are 64 candidates up to 125 nodes, and ever fewer beyond, down to one."""
 
 
-def load_model(path: str | Path | None = None) -> DecisionTransformer:
-    """The model of a checkpoint, by default the shipped one, on a GPU if there is one."""
+def load_model(path: str | Path | None = None, device: str | None = None) -> DecisionTransformer:
+    """The model of a checkpoint, by default the shipped one. Without a `device` it goes to a GPU if there is one."""
     path = SHIPPED if path is None else path
     model = rebuild(read_checkpoint(path, "tsp"), DecisionTransformer, path)
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    return model.to(_usable(device or ("cuda" if torch.cuda.is_available() else "cpu"))).eval()
+
+
+def _usable(device: str) -> str:
+    """Try a sum there: torch also lists cards for which its build has no kernels."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"The device {device!r} cannot run the model: {cause.rstrip('.')}. Use cpu.") from error
+    return device
 
 
 def model_candidates(

@@ -1,11 +1,12 @@
-"""Tables of places: a row each, with x and y or latitude and longitude, and perhaps a name."""
+"""Tables of places: a row each, with x and y or latitude and longitude, and perhaps a name and a demand."""
 
-import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from datamodules.readers.table import Table, read_table
+from datamodules.readers.stop_names import stop_ids
+from datamodules.readers.table import Table, fold, read_table
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_MAGNITUDE, MAX_NODES
 from surefoot_base.errors import InputError
@@ -14,53 +15,63 @@ LATITUDES = ("latitude", "lat")
 LONGITUDES = ("longitude", "lon", "lng", "long")
 NAMES = ("id", "name", "label", "city", "place", "stop", "node")
 """Columns that name the places, in order of preference."""
+COLUMNS = ("x", "y", *LATITUDES, *LONGITUDES, *NAMES, "demand")
 
-_PLAIN_WHOLE = re.compile(r"0|[1-9][0-9]{0,14}")
+
+def names_coordinates(header: Iterable[str]) -> bool:
+    """Whether a header has a pair of coordinates."""
+    titles = set(map(fold, header))
+    return {"x", "y"} <= titles or bool(titles & set(LATITUDES) and titles & set(LONGITUDES))
 
 
 def read_coordinates(path: str | Path) -> Instance:
     """The instance of a table. Latitude and longitude are decimal degrees, and give great-circle kilometres."""
-    table = read_table(path, ("x", "y", *LATITUDES, *LONGITUDES, *NAMES))
+    table = read_table(path, COLUMNS)
+    points, rule = read_points(table)
+    if not 1 <= len(table) <= MAX_NODES:
+        raise InputError(f"{path}: there are {len(table)} places, but there must be from 1 to {MAX_NODES}.")
+    names = _column(table, NAMES)
+    ids = stop_ids(table.text(names), table.where) if names else list(range(1, len(table) + 1))
+    return Instance(Path(path).stem, ids, points, rule, demands=read_demands(table))
+
+
+def read_points(table: Table) -> tuple[np.ndarray, str]:
+    """The coordinates (N, 2), and the rule that turns them into distances."""
     latitude, longitude = _column(table, LATITUDES), _column(table, LONGITUDES)
     flat = table.has("x") and table.has("y")
     if flat and latitude and longitude:
-        raise InputError(f"{path}: there are both x and y, and {latitude} and {longitude}. Keep one pair.")
+        raise InputError(f"{table.path}: there are both x and y, and {latitude} and {longitude}. Keep one pair.")
     if latitude and longitude:
         rule, limits = "great_circle", {latitude: 90.0, longitude: 360.0}
     elif flat:
         rule, limits = "euclidean", {"x": MAX_MAGNITUDE, "y": MAX_MAGNITUDE}
     else:
-        header = ", ".join(table.header)
-        raise InputError(f"{path}: the header needs x and y, or latitude and longitude, but it has {header[:120]!r}.")
-    if not 1 <= len(table) <= MAX_NODES:
-        raise InputError(f"{path}: there are {len(table)} places, but there must be from 1 to {MAX_NODES}.")
-    points = np.stack([_within(table, column, limit) for column, limit in limits.items()], axis=1)
-    return Instance(Path(path).stem, _ids(table), points, rule)
+        raise InputError(
+            f"{table.path}: the header needs x and y, or latitude and longitude, but it has "
+            f"{', '.join(table.header)[:120]!r}. For a list of stops without coordinates, give their costs as --matrix."
+        )
+    # No angle has a thousands separator, so 48.857 is a latitude in any file.
+    columns = [
+        _within(table, column, table.numbers(column, thousands=rule == "euclidean"), -limit, limit)
+        for column, limit in limits.items()
+    ]
+    return np.stack(columns, axis=1), rule
+
+
+def read_demands(table: Table) -> np.ndarray | None:
+    """The `demand` column, if there is one. An empty cell, which suits a depot, is NaN."""
+    if not table.has("demand"):
+        return None
+    return _within(table, "demand", table.numbers("demand", allow_missing=True), 0, MAX_MAGNITUDE)
 
 
 def _column(table: Table, names: tuple[str, ...]) -> str | None:
     return next(filter(table.has, names), None)
 
 
-def _within(table: Table, column: str, limit: float) -> np.ndarray:
-    values = table.numbers(column)
-    for row in np.flatnonzero(np.abs(values) > limit):
+def _within(table: Table, column: str, values: np.ndarray, least: float, most: float) -> np.ndarray:
+    for row in np.flatnonzero((values < least) | (values > most)).tolist():
         raise InputError(
-            f"{table.path}, line {table.lines[row]}, column {column!r}: {table.text(column)[row]!r} is not between "
-            f"{-limit:g} and {limit:g}."
+            f"{table.where(row)}, column {column!r}: {table.text(column)[row]!r} is not between {least:g} and {most:g}."
         )
     return values
-
-
-def _ids(table: Table) -> list[int] | list[str]:
-    """The names, as numbers if all are plain whole numbers; without such a column, the rows counted from 1."""
-    column = _column(table, NAMES)
-    if column is None:
-        return list(range(1, len(table) + 1))
-    lines: dict[str, int] = {}
-    for line, name in zip(table.lines, table.text(column), strict=True):
-        if not name or name in lines:
-            cause = f"{name!r} is also on line {lines[name]}" if name else "the cell is empty"
-            raise InputError(f"{table.path}, line {line}, column {column!r}: {cause}. Each place needs its own name.")
-        lines[name] = line
-    return [int(name) for name in lines] if all(map(_PLAIN_WHOLE.fullmatch, lines)) else list(lines)

@@ -1,5 +1,6 @@
-"""TSPLIB's symmetric instances and tours."""
+"""TSPLIB's instances, symmetric or not, and its tours."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError
 
-WEIGHT_TYPES = ("EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")
+WEIGHT_TYPES = ("EUC_2D", "EXACT_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT")
+FLATTENED_BELOW = 2
+"""Rounding distorts a map whose neighbouring points are closer than this."""
 # Whether each layout runs along the rows of the upper triangle, and whether it has the diagonal. The columns of one
 # triangle are the rows of the other.
 TRIANGLES = {
@@ -28,17 +31,19 @@ TRIANGLES = {
 
 
 def read_tsplib(path: str | Path) -> Instance:
-    """The instance of a `.tsp` file."""
+    """The instance of a `.tsp` or `.atsp` file."""
     sections = read_sections(path)
-    if "TYPE" in sections.entries:
-        sections.choice("TYPE", ("TSP",))
+    kind = sections.choice("TYPE", ("TSP", "ATSP")) if "TYPE" in sections.entries else None
     rule = sections.choice("EDGE_WEIGHT_TYPE", WEIGHT_TYPES)
     count = _dimension(sections)
     name = (sections.entries["NAME"].text if "NAME" in sections.entries else "") or Path(path).stem
     if rule != "EXPLICIT":
         ids, points = _nodes(sections, "NODE_COORD_SECTION", count)
+        if rule in ("EUC_2D", "CEIL_2D"):
+            _warn_if_flattened(sections, rule, points)
+        rule = "euclidean" if rule == "EXACT_2D" else rule
         return Instance(name, ids, points, rule, fixed_edges=_fixed_edges(sections, ids))
-    weights, ids, shown = _weights(sections, count), list(range(1, count + 1)), None
+    weights, ids, shown = _weights(sections, count, kind == "TSP"), list(range(1, count + 1)), None
     for section in ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION"):
         if section in sections.bodies:
             # The table's rows follow the ids, however the coordinates are listed.
@@ -80,7 +85,19 @@ def _nodes(sections: Sections, section: str, count: int) -> tuple[list[int], np.
     return list(points), np.stack(list(points.values()))
 
 
-def _weights(sections: Sections, count: int) -> np.ndarray:
+def _warn_if_flattened(sections: Sections, rule: str, points: np.ndarray) -> None:
+    """These rules round each distance to a whole number, which leaves nothing of a map as small as the unit square."""
+    spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
+    if 0 < spacing < FLATTENED_BELOW and not np.array_equal(points, points.round()):
+        warnings.warn(
+            f"{sections.entry('EDGE_WEIGHT_TYPE').where}: {rule} rounds each distance to a whole number, and these "
+            f"points are only about {spacing:.2g} apart, so long and short tours measure alike. Write EXACT_2D "
+            "there, or scale the coordinates up.",
+            stacklevel=2,
+        )
+
+
+def _weights(sections: Sections, count: int, symmetric: bool) -> np.ndarray:
     layout = sections.choice("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *TRIANGLES))
     lines = sections.body("EDGE_WEIGHT_SECTION")
     rows = [parse_numbers(text.split(), where) for where, text in lines]
@@ -94,12 +111,12 @@ def _weights(sections: Sections, count: int) -> np.ndarray:
         )
     if layout == "FULL_MATRIX":
         weights = values.reshape(count, count)
-        if (uneven := np.tril(weights != weights.T)).any():
+        if symmetric and (uneven := np.tril(weights != weights.T)).any():
             a, b = divmod(int(uneven.argmax()), count)
             where = lines[np.searchsorted(np.cumsum([len(row) for row in rows]), a * count + b, side="right")].where
             raise InputError(
                 f"{where}: the weight from node {a + 1} to node {b + 1} is {weights[a, b]:g}, but back it is "
-                f"{weights[b, a]:g}. Only symmetric problems are supported."
+                f"{weights[b, a]:g}. For costs that differ by direction, write TYPE: ATSP."
             )
     else:
         lower = np.tri(count, k=0 if diagonal else -1, dtype=bool)

@@ -75,7 +75,7 @@ def read_sections(path: str | Path) -> Sections:
             body = sections.bodies.setdefault(key, [Line(where, value)] if value else []) if key in SECTIONS else None
         elif key.endswith("_SECTION") or (colon and sections.entries):
             hint = suggestion(key, KEYS + IDLE_KEYS + SECTIONS)
-            raise InputError(f"{where}: {quoted(key)} is not a keyword of a symmetric TSP.{hint}")
+            raise InputError(f"{where}: {quoted(key)} is not a keyword of a TSP or an ATSP.{hint}")
         elif body is not None:
             body.append(Line(where, text))
         elif sections.entries:

@@ -1,4 +1,4 @@
-"""The travelling salesman problem: distances, the paper's four heuristics and an exact solver. No torch."""
+"""The travelling salesman problem: distances, heuristics, a strong search and an exact solver. No torch."""
 
 from solvers.tsp.distances import distance_matrix, tour_lengths
 from solvers.tsp.exact import optimal_tour

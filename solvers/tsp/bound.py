@@ -13,6 +13,9 @@ from solvers.threads import spread
 from solvers.tsp.construction import euclidean, insertion
 from solvers.tsp.local_search import cycle_length
 
+FEWEST_STEPS = 100
+"""With fewer, the bound is too weak to tell a user anything."""
+
 
 class Relaxation(NamedTuple):
     """What the search for the bound finds out about a batch. The arrays may also be tensors."""
@@ -27,13 +30,18 @@ class Relaxation(NamedTuple):
     """(B, N) those that gave the bound"""
 
 
-def lower_bound(distances: np.ndarray, upper: float) -> float:
-    """No tour is shorter. `upper` is some tour's length. Large instances get fewer steps, and so a weaker bound."""
-    count = len(distances)
-    if count <= 3:
+def lower_bound(distances: np.ndarray, upper: float, seconds: float = np.inf) -> float:
+    """No tour is shorter. `upper` is some tour's length. It is -inf if too few steps fit in about `seconds`."""
+    if len(distances) <= 3:
         return upper
-    steps = int(np.clip(2e9 // count**2, 10, 100 + count))
-    return min(upper, _ascend(distances, upper, steps, np.empty((0, 0), np.float32))[0])
+    steps = affordable_steps(len(distances), seconds)
+    return min(upper, _ascend(distances, upper, steps, np.empty((0, 0), np.float32))[0]) if steps else -np.inf
+
+
+def affordable_steps(count: int, seconds: float) -> int:
+    """The steps toward the bound that fit in the time, or 0. One takes about a nanosecond for each pair of nodes."""
+    steps = int(min(seconds / (1e-9 * count**2), 100 + count))
+    return steps if steps >= FEWEST_STEPS else 0
 
 
 def useful_edges(distances: np.ndarray, upper: float) -> np.ndarray:

@@ -66,16 +66,20 @@ def tour_lengths(points: np.ndarray, tours: np.ndarray, rule: str = "euclidean")
     return RULES[rule](stops, np.roll(stops, -1, axis=-2)).sum(-1)
 
 
-def checked_distances(distances: np.ndarray) -> np.ndarray:
+def checked_distances(distances: np.ndarray, directed: bool = False) -> np.ndarray:
     """A table as the kernels need it. They check no index, so a NaN or a wrong shape must not reach them."""
     table = np.ascontiguousarray(distances, dtype=np.float64)
     square = table.ndim == 2 and table.shape[0] == table.shape[1] > 0
     require(square, "the shape of distances", table.shape, "(N, N) with N at least 1")
     largest = float(max(table.max(), -table.min()))
     require(np.isfinite(largest), "every distance", largest, "finite")
-    require(np.array_equal(table, table.T), "distances", "directed", "symmetric")
+    require(directed or is_symmetric(table), "distances", "directed", "symmetric")
     require(not table.diagonal().any(), "the distance from a node to itself", float(abs(table.diagonal()).max()), "0")
     return table
+
+
+def is_symmetric(distances: np.ndarray) -> bool:
+    return np.array_equal(distances, distances.T)
 
 
 def into_unit_square(points: np.ndarray) -> np.ndarray:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
 
 MAX_LABELS = 60
 
@@ -16,15 +18,20 @@ class Panel(NamedTuple):
     points: np.ndarray
     tour: np.ndarray
     labels: Sequence[str] = ()
+    paths: Sequence[np.ndarray] = ()
+    """Drawn in place of the closed tour, each in its own colour and with arrows: the stops as they are visited."""
 
 
 def draw_tours(panels: Sequence[Panel], columns: int) -> Figure:
     """A grid of tours, with a square at each start. Titles and labels are drawn as they are, never as formulas."""
     rows, side = -(-len(panels) // columns), 7 if len(panels) == 1 else 3
     figure = Figure(figsize=(side * columns, side * rows), layout="constrained")
-    for number, (title, points, tour, labels) in enumerate(panels, 1):
+    for number, (title, points, tour, labels, paths) in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number)
-        axes.plot(*points[np.append(tour, tour[0])].T, "o-", linewidth=1, markersize=4 if len(tour) <= 200 else 1.5)
+        for path in paths or [np.append(tour, tour[0])]:
+            (line,) = axes.plot(*points[path].T, "o-", linewidth=1, markersize=4 if len(points) <= 200 else 1.5)
+            if paths and len(points) <= MAX_LABELS:
+                draw_arrows(axes, points[path[:-1]], points[path[1:]], line.get_color())
         axes.plot(*points[tour[0]], "s", color="tab:red")
         if len(labels) <= MAX_LABELS:
             for label, point in zip(labels, points, strict=False):
@@ -33,3 +40,17 @@ def draw_tours(panels: Sequence[Panel], columns: int) -> Figure:
         axes.set_aspect("equal", adjustable="datalim")
         axes.set(xticks=[], yticks=[])
     return figure
+
+
+def draw_arrows(axes: Axes, origins: np.ndarray, targets: np.ndarray, colour: ColorType) -> None:
+    """An arrowhead halfway along each leg from `origins` (L, 2) to `targets` (L, 2)."""
+    style = {"arrowstyle": "-|>", "color": colour, "linewidth": 0, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 12}
+    for origin, target in zip(origins, targets, strict=True):
+        axes.annotate("", 0.45 * origin + 0.55 * target, origin, arrowprops=style)
+
+
+def sketched_points(costs: np.ndarray) -> np.ndarray:
+    """Points (N, 2) about as far apart as `costs` (N, N) say, by classical scaling, for stops without coordinates."""
+    squares = np.minimum(costs, costs.T) ** 2
+    values, vectors = np.linalg.eigh((squares.mean(0) + squares.mean(1)[:, None] - squares - squares.mean()) / 2)
+    return vectors[:, :-3:-1] * np.sqrt(values[:-3:-1].clip(0))

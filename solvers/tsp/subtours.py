@@ -17,10 +17,15 @@ class Subtours(Conshdlr):
     def __init__(self, count: int, edges: np.ndarray, variables: list[Any]) -> None:
         self.count, self.edges, self.variables = count, edges, variables
 
-    def support(self, solution: Any = None) -> np.ndarray:
+    def usage(self, solution: Any = None) -> np.ndarray:
         """How much (N, N) of each edge a solution uses; by default, the current one."""
         used = np.zeros((self.count, self.count))
         used[*self.edges.T] = [self.model.getSolVal(solution, variable) for variable in self.variables]
+        return used
+
+    def support(self, solution: Any = None) -> np.ndarray:
+        """The same without direction. As much enters a set of nodes as leaves it, so one test of cuts serves both."""
+        used = self.usage(solution)
         return used + used.T
 
     def conscheck(self, constraints: Any, solution: Any, *flags: bool) -> dict[str, Any]:

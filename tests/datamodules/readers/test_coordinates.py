@@ -36,6 +36,31 @@ def test_latitude_and_longitude_give_kilometres(read):
     assert places.distances()[0, 1] == pytest.approx(6671.7, abs=0.1)  # A sixth of the way round, over the pole.
 
 
+@pytest.mark.parametrize("text", ["lat\tlon\n48.857\t2.352\n", "lat;lon\n48,857;2,352\n"])
+def test_an_angle_with_three_decimals_has_no_thousands(read, text):
+    assert read(text).points.tolist() == [[48.857, 2.352]]
+
+
+def test_repeated_names_stay_apart(read):
+    with pytest.warns(UserWarning, match=r"line 4: 'A' is repeated, so it is called 'A \(3\)'"):
+        assert read("name,x,y\nA,0,0\nA (2),1,1\nA,2,2\n").ids == ["A", "A (2)", "A (3)"]
+
+
+@pytest.mark.parametrize("name", ["places.csv", "places.txt"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 5\n1.5 2\n7 3\n",
+        "0,5\n1.5,2\n7,3",
+        "Our stops\n\n0;5\n1,5;2\n7;3\n",
+        "1 0 5\n2 1.5 2\n3 7 3\n",
+        "Inn\t0\t5\nOld mill\t1.5\t2\nQuay\t7\t3\n",
+    ],
+)
+def test_bare_lists_of_points(read, text, name):
+    assert read(text, name).points.tolist() == [[0, 5], [1.5, 2], [7, 3]]
+
+
 @pytest.mark.parametrize(("cells", "ids"), [(("7", "0"), [7, 0]), (("7", "007"), ["7", "007"])])
 def test_ids_are_numbers_only_if_that_loses_nothing(read, cells, ids):
     assert read("id,x,y\n{},0,0\n{},1,1\n".format(*cells)).ids == ids
@@ -47,8 +72,11 @@ def test_ids_are_numbers_only_if_that_loses_nothing(read, cells, ids):
         ("x,y\n0,0\n1,NaN\n", "line 3, column 'y': 'NaN' is not a finite number"),
         ("x,y\n0,0\n1\n", "line 3: 1 cells"),
         ("lat,lon\n0,0\n120,30\n", "line 3, column 'lat': '120' is not between -90 and 90"),
-        ("name,x,y\nA,0,0\nA,1,1\n", "line 3, column 'name': 'A' is also on line 2"),
-        ("0,0\n1,1\n", "needs x and y, or latitude and longitude"),
+        ("name,x,y\nA,0,0\n,1,1\n", "line 3: the stop's name is empty"),
+        ("x,y,demand\n0,0,0\n1,1,-2\n", "line 3, column 'demand': '-2' is not between 0"),
+        ("east,north\n0,0\n1,1\n", "needs x and y, or latitude and longitude"),
+        ("5,0,0\n2,1,1\n", "line 1: three numbers a line"),
+        ("0,0\n1,n/a\n2,2\n", "line 2: 'n/a' is not a finite number"),
         ("x,y,lat,lon\n0,0,0,0\n", "Keep one pair"),
         ("x,y\n", "0 places"),
     ],

@@ -22,6 +22,7 @@ NODE_COORD_SECTION
 EOF
 """
 TABLE = np.array([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]])
+ONE_WAY = "99 1 2 3\n1 99 4 5\n2 9 99 6\n3 5 6 99"
 
 
 def explicit(layout, weights):
@@ -72,7 +73,7 @@ def test_fixed_edges_use_the_files_ids(read):
     ("text", "message"),
     [
         (BOX.replace("EUC_2D", "XRAY1"), "line 4: EDGE_WEIGHT_TYPE 'XRAY1'"),
-        (BOX.replace("TSP", "ATSP"), "line 2: TYPE 'ATSP'"),
+        (BOX.replace("TSP", "HCP"), "line 2: TYPE 'HCP'"),
         (BOX.replace(": 4", ": 5"), "line 3: DIMENSION is 5, but NODE_COORD_SECTION lists 4"),
         (BOX.replace(": 4", ": 3"), "line 3: DIMENSION is 3, but NODE_COORD_SECTION lists 4"),
         (BOX.replace(": 4", ": 99999999999"), "line 3: DIMENSION is 99999999999, but it must be from 1 to"),
@@ -86,7 +87,7 @@ def test_fixed_edges_use_the_files_ids(read):
         (BOX.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n3\n-1"), "line 12: the fixed edge at node 3"),
         (BOX + BOX, "line 11: .* comes after EOF"),
         (explicit("UPPER_ROW", "1 2 3"), "line 1: DIMENSION is 4, so UPPER_ROW needs 6 weights"),
-        (explicit("FULL_MATRIX", "0 1 2 3\n1 0 4 5\n2 9 0 6\n3 5 6 0"), "line 7: .* node 3 to node 2 is 9"),
+        ("TYPE: TSP\n" + explicit("FULL_MATRIX", ONE_WAY), "line 8: .* node 3 to node 2 is 9.*TYPE: ATSP"),
     ],
 )
 def test_faults_are_named_with_their_line(read, text, message):
@@ -104,6 +105,20 @@ def test_any_edit_gives_an_instance_or_a_clear_error(read, text, place, word):
     words[place % len(words)] = word
     with suppress(InputError):
         assert np.isfinite(read(" ".join(words)).distances()).all()
+
+
+@pytest.mark.parametrize("top", ["", "TYPE: ATSP\n"])
+def test_costs_by_direction_run_from_row_to_column(read, top):
+    roads = read(top + explicit("FULL_MATRIX", ONE_WAY))
+    assert [roads.length(np.array(tour)) for tour in ([0, 1, 2, 3], [0, 3, 2, 1])] == [14, 19]
+    assert roads.directed and not roads.distances().diagonal().any()
+
+
+def test_rounding_that_flattens_a_map_is_warned_of_and_exact_2d_does_not_round(read):
+    small = BOX.replace("2 3 4", "2 .3 .4").replace("3 3 0", "3 .3 0").replace("4 0 4", "4 0 .4")
+    with pytest.warns(UserWarning, match="line 4: EUC_2D rounds .* EXACT_2D"):
+        read(small)
+    assert read(small.replace("EUC_2D", "EXACT_2D")).length(np.arange(4)) == pytest.approx(1.8)
 
 
 def test_tour_files(read, tmp_path):

@@ -61,7 +61,6 @@ def test_flat_map_keeps_distances_across_the_date_line():
     ("table", "cause"),
     [
         ([[0, np.nan], [np.nan, 0]], "finite"),
-        ([[0, 1], [2, 0]], "symmetric"),
         ([[0, 1, 2], [1, 0, 3]], "shape"),
         ([[5, 1], [1, 0]], "itself"),
     ],
@@ -69,3 +68,8 @@ def test_flat_map_keeps_distances_across_the_date_line():
 def test_bad_tables_never_reach_a_kernel(solve, table, cause):
     with pytest.raises(InputError, match=cause):
         solve(np.array(table))
+
+
+def test_the_papers_heuristics_refuse_costs_by_direction():
+    with pytest.raises(InputError, match="symmetric"):
+        heuristic_tour(np.array([[0, 1], [2, 0]]), "nn")
