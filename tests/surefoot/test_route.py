@@ -11,9 +11,10 @@ from datamodules.readers.lines import parse_line
 from surefoot.cli import main
 
 CHECKPOINT = Path(__file__).parents[1] / "fixtures" / "v1" / "tsp.ckpt"
-METHODS = ["nn", "ni", "fi", "sa", "ils", "exact", "model", "shipped"]
+METHODS = ["auto", "nn", "ni", "fi", "sa", "ils", "exact", "model", "shipped"]
 BOX = "NAME: box\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n10 0 0\n20 3 4\n30 3 0\n40 0 4\n"
 TABLE = "DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n5 3 4 4 3 5\n"
+ONE_WAY = ",Yard,Inn,Mill,=Quay\nYard,0,1,7,9\nInn,9,0,2,7\nMill,7,9,0,3\n=Quay,4,7,9,0\n"
 FIXED = BOX + "FIXED_EDGES_SECTION\n10 20\n-1\n"
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model learned on")
@@ -45,7 +46,7 @@ def test_one_two_three_and_repeated_nodes_in_one_file(command, method):
     assert [sorted(tour["tour"]) for tour in tours] == [[1, 2, 3], [1], [1, 2], [1, 2, 3, 4, 5], [1, 2, 3]]
 
 
-@pytest.mark.parametrize("method", ["ni", "fi", "sa", "exact"])
+@pytest.mark.parametrize("method", ["auto", "ni", "fi", "sa", "exact"])
 def test_repeated_corners_cost_nothing(command, method):
     assert routed(command("0 0 3 4 3 0 0 4 " * 2, method))[0]["length"] == 14
 
@@ -88,8 +89,9 @@ def test_the_model_warns_of_another_size(command):
         main(command(BOX, "model"))
 
 
-def test_the_exact_method_honours_fixed_edges(command):
-    assert routed(command(FIXED, "exact"))[0]["length"] == 16
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_fixed_edges_are_honoured(command, method):
+    assert routed(command(FIXED, method))[0]["length"] == 16
 
 
 @pytest.mark.parametrize(
@@ -97,8 +99,20 @@ def test_the_exact_method_honours_fixed_edges(command):
     [
         (FIXED, "fi", [], "FIXED_EDGES_SECTION"),
         (FIXED, "model", [], "FIXED_EDGES_SECTION"),
-        (TABLE, "model", [], "the model needs coordinates. Use --method ils"),
+        (TABLE, "model", [], "the model needs coordinates. Use --method auto"),
         (TABLE, "fi", ["--plot", "p.png"], "no coordinates to draw"),
+        (ONE_WAY, "fi", [], "costs that differ by direction"),
+        (BOX, "nn", ["--open", "true"], "does not return to its start"),
+        (BOX, "nn", ["--time_limit", "1"], "--time_limit goes with"),
+        (BOX, "auto", ["--time_limit", "0"], "time_limit must be a positive"),
+        (BOX, "auto", ["--depot", "11"], "--depot: there is no stop '11' in box"),
+        (BOX, "auto", ["--end", "20", "--open", "true"], "Give one of them"),
+        (BOX, "auto", ["--end", "20", "--output", "out.tour"], "only closed tours"),
+        (BOX, "auto", ["--capacity", "5"], "goes with --vehicles"),
+        (BOX, "auto", ["--vehicles", "2", "--capacity", "5"], "needs a `demand` column"),
+        (BOX, "exact", ["--vehicles", "2"], "does not go with --vehicles"),
+        (BOX, "auto", ["--familiarity", "1"], "goes with --date"),
+        (BOX, "shipped", ["--device", "cuda:99"], "The device 'cuda:99' cannot run the model"),
         (BOX, "fi", ["--candidates", "0"], "candidates must be from 1"),
         pytest.param("0 0 " * 2001, "model", [], "2001 nodes, and --method model takes up to 2000", id="too-many"),
         (BOX, "fi", ["--ckpt_path", "m.ckpt"], "goes with --method model"),
@@ -106,7 +120,7 @@ def test_the_exact_method_honours_fixed_edges(command):
         (BOX, "fi", ["--output", "out.xlsx"], "'.xlsx'"),
         (BOX, "fi", ["--output", "out.txt"], "distance rule"),
         ("0 0\n", "fi", ["--output", "in.txt"], "would be overwritten"),
-        ("0 0\n1 1\n", "fi", ["--output", "out.tour"], "holds one tour"),
+        ("0 0 1 1\n1 1 2 2\n", "fi", ["--output", "out.tour"], "holds one tour"),
         ("0 0\n1 nan\n", "fi", [], "in.txt, line 2: 'nan'"),
         pytest.param("0 0 " * 501, "exact", [], "501 nodes, and --method exact takes up to 500", id="too-large"),
     ],
@@ -117,9 +131,9 @@ def test_refusals_leave_the_output_alone(command, refusal, text, method, options
     assert Path("out.json").read_text() == "precious"
 
 
-def test_a_heuristic_never_imports_torch(command):
+def test_the_default_never_imports_torch(command):
     script = "import sys; from surefoot.cli import main; main(sys.argv[1:]); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script, *command(BOX, "fi", "--plot", "p.png")], check=True)
+    subprocess.run([sys.executable, "-c", script, *command(BOX, "auto")[:5], "--plot", "p.png"], check=True)
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -135,8 +149,53 @@ def test_more_candidates_and_polish_each_help(command, method):
     assert (polished <= many + 1e-9).all() and (many <= one + 1e-9).all() and polished.sum() < many.sum() < one.sum()
 
 
-def test_by_default_the_shipped_model_comes_near_the_optimum(command, capsys):
+def test_the_default_is_auto_unless_an_option_of_the_model_is_given(command, capsys):
     words = command(" ".join(map(str, 1000 * np.random.default_rng(1).random(100))), "exact")
     (best,), (found,) = routed(words), routed(words[:5])
-    assert best["length"] <= found["length"] + 1e-9 < 1.01 * best["length"]
-    assert "% above the lower bound, by model" in capsys.readouterr().out
+    assert found["length"] == pytest.approx(best["length"])
+    said = capsys.readouterr().out
+    assert "by auto" in said and "%" not in said
+    (modelled,) = routed([*words[:5], "--polish=true"])
+    assert best["length"] <= modelled["length"] + 1e-9 < 1.01 * best["length"]
+    assert "by model" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("method", ["auto", "ils", "exact"])
+@pytest.mark.parametrize(
+    ("options", "tour", "length"),
+    [
+        ([], "Yard Inn Mill =Quay", 10),
+        (["--depot", "mill", "--end", "Mill"], "Mill =Quay Yard Inn", 10),
+        (["--depot", "Inn", "--open", "true"], "Inn Mill =Quay Yard", 9),
+        (["--end", "Inn"], "Yard Mill =Quay Inn", 17),
+    ],
+)
+def test_starts_and_ends_on_one_way_roads(command, method, options, tour, length):
+    assert routed(command(ONE_WAY, method, *options)) == [{"name": "in", "length": length, "tour": tour.split()}]
+
+
+def test_a_row_for_each_visit(command):
+    main(command(ONE_WAY, "auto", output="out.csv"))
+    rows = "route,position,stop,leg,total 1,1,Yard,0,0 1,2,Inn,1,1 1,3,Mill,2,3 1,4,'=Quay,3,6 1,5,Yard,4,10"
+    assert Path("out.csv").read_text(encoding="utf-8").split() == rows.split()
+
+
+def test_listed_stops_take_their_costs_from_a_matrix_and_share_vehicles(command):
+    Path("roads.csv").write_text(ONE_WAY)
+    words = command("stop,demand\nmill,2\nInn,2\n", "auto", "--matrix=roads.csv", "--depot=Yard", name="in.csv")
+    with pytest.warns(UserWarning, match="`demand` column limits nothing"):
+        assert routed(words) == [{"name": "in", "length": 10, "tour": ["Yard", "Inn", "Mill"]}]
+    (plan,) = routed([*words, "--vehicles=3", "--capacity=3"])
+    assert plan == {"name": "in", "length": 24, "routes": [["Yard", "Mill"], ["Yard", "Inn"]]}
+
+
+def test_a_customer_taken_for_the_depot_is_warned_of(command):
+    with pytest.warns(UserWarning, match="'A' is the depot, so its demand of 2 is not carried"):
+        main(command("name,x,y,demand\nA,0,0,2\nB,1,1,2\n", "auto", "--vehicles=1", "--capacity=2", "--plot=p.svg"))
+
+
+def test_an_unfinished_proof_is_not_called_optimal(command, capsys):
+    words = command(" ".join(map(str, np.random.default_rng(1).random(160))), "exact", "--time_limit=1e-6")
+    with pytest.warns(UserWarning, match="the proof did not end"):
+        assert sorted(routed(words)[0]["tour"]) == list(range(1, 81))
+    assert "optimal" not in capsys.readouterr().out
