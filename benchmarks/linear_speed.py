@@ -29,7 +29,7 @@ SIZES = {
     families.fixed_charge_flow: (10, 40, 100),
     families.sequencing: (5, 7),
 }
-SAMPLE = 5
+SAMPLE = 9
 HIGHS_SECONDS = 5.0
 
 

@@ -19,7 +19,8 @@ _SIMPLEX = {
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
 }
-_SEARCH = {"mip_rel_gap": 0.0, "mip_abs_gap": 1e-9, "mip_feasibility_tolerance": 1e-8}
+_SEARCH = {"mip_rel_gap": 0.0, "mip_abs_gap": 1e-9}
+_MIXED = {"mip_feasibility_tolerance": 1e-8}
 _LEAN = {
     "mip_heuristic_run_rins": False,
     "mip_heuristic_run_rens": False,
@@ -62,12 +63,13 @@ def relax(program: Program, clock: Clock) -> Answer | None:
 
 def search(program: Program, clock: Clock, lean: bool) -> Answer | None:
     """What branch-and-cut claims, or None. A `lean` one skips what seldom pays on easy programs, and gives up early."""
-    integer = program.domain.integer
-    # The feasibility jump takes some 7 ms, and earns them only where all variables are integers.
-    options = _LEAN | {"mip_heuristic_run_feasibility_jump": bool(integer.all())} if lean else {}
-    solver = _new_solver(_SEARCH | options)
+    options = _SEARCH | _LEAN if lean else _SEARCH
+    if not program.domain.integer.all():
+        # The feasibility jump takes some 7 ms, and earns them only where all variables are integers.
+        options = options | _MIXED | {"mip_heuristic_run_feasibility_jump": not lean}
+    solver = _new_solver(options)
     solver.cbMipInterrupt.subscribe(_watch, clock)
-    ending = _run(solver, program, integer.astype(np.int32), clock)
+    ending = _run(solver, program, program.domain.integer.astype(np.int32), clock)
     solution = solver.getSolution()
     x = np.array(solution.col_value) if solution.value_valid else None
     if ending in (HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt):

@@ -11,6 +11,8 @@ def scaled(program: Program) -> Program:
     units = np.maximum(pattern.least(magnitudes), pattern.largest(magnitudes) / 1e6)
     # An empty row holds or fails by its side alone.
     units = _power_of_two(np.where(units < np.inf, units, np.abs(program.b)))
+    # Solvers recognise a knapsack row by its whole numbers, so a moderate row of integers stays as it is.
+    units[(units >= 1) & (units <= 1024) & (pattern.by_row(1.0 * ~program.domain.integer[pattern.columns]) == 0)] = 1
     unit = _power_of_two(max(costs.min(where=costs > 0, initial=costs.max()), costs.max() / 1e8))
     return program._replace(c=program.c / unit, entries=program.entries / units[pattern.rows], b=program.b / units)
 

@@ -26,6 +26,8 @@ _WORK_PER_SECOND = 5e8
 """Less than a laptop does."""
 _SPARSE_WORK = 4e6
 """A few milliseconds. A sparse search that needs more has stalled, and wants presolving and cuts."""
+_INTEGER_WORK = 5e5
+"""Sparse programs of integers alone, such as bin packing, are symmetric, and seldom recover from a slow start."""
 _DENSE_WORK = 2e9
 """Cuts do little for a few dense rows, so there the search goes on for seconds."""
 _MOST_DENSE_ROWS = 64
@@ -56,7 +58,7 @@ def solve_compiled(programs: Programs, settings: Settings, solutions: Solutions)
     """Fill in what the compiled solver proves, and return an upper estimate of the seconds that each took, (B,)."""
     (count, n), m = programs.c.shape, programs.b.shape[1]
     setup = _setup(*(part.tobytes() for part in programs.domain))
-    allowed, plain = np.full(count, _SPARSE_WORK), None
+    allowed, plain = np.full(count, _INTEGER_WORK if setup.integers == n else _SPARSE_WORK), None
     if m <= _MOST_DENSE_ROWS:
         dense = 2 * np.count_nonzero(programs.entries, 1) >= m * n
         allowed[dense] = _DENSE_WORK

@@ -79,7 +79,7 @@ def test_a_search_that_stalls_is_handed_over_soon(monkeypatch):
     work = []
     monkeypatch.setattr(Clock, "spend", lambda _, seconds: work.append(seconds * batch._WORK_PER_SECOND))
     assert verdict(case_of(families.bin_packing, 7, 0)) == "right"
-    assert len(work) == 1 and 1e6 < work[0] < 1e7
+    assert len(work) == 1 and 1e5 < work[0] < 1e7
 
 
 @pytest.mark.parametrize("backend", ["auto", "scip"])
