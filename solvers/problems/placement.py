@@ -1,11 +1,17 @@
-"""Puts named parameters in the places of a linear model's numbers."""
+"""Puts named parameters in the places of a linear model's numbers, and prices on the rows that may break."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from solvers.linear import Domain
+from solvers.problems.base import Problem
 from solvers.problems.linear import LinearProblem, Terms
-from solvers.problems.model_files import LinearModel
+from solvers.problems.model_files import LinearModel, Row
+from solvers.problems.two_stage import TwoStageProblem
 from surefoot_base.errors import InputError, suggestion
 
 
@@ -14,57 +20,119 @@ class Place(NamedTuple):
 
     row: str | None = None
     variable: str | None = None
+    factor: float = 1.0
+    """The parameter times this goes there."""
 
 
 Placements = Mapping[str, Sequence[Place]]
+Cell = tuple[int, int]
+"""A row, counting the objective last, and a column, counting the right-hand side last."""
 
 
-def parametrise(model: LinearModel, known: Placements, unknown: Placements) -> LinearProblem:
-    """The problem with a scalar block for each name. Whatever the model had in a parameter's place is replaced."""
-    m, n = len(model.rows), len(model.variables)
-    names = [*known, *unknown]
-    parameters: list[dict[int, int]] = [{} for _ in range(m + 1)]
-    rows: dict[str, list[int]] = {}
-    for number, row in enumerate(model.rows):
-        rows.setdefault(row.name, []).append(number)
-    columns = {name: place for place, name in enumerate(model.variables)}
-    for parameter, (name, places) in enumerate([*known.items(), *unknown.items()], 1):
-        for place in places:
-            i, j = _locate(model, rows, columns, name, place, name in unknown)
-            if j in parameters[i]:
-                raise InputError(f"{names[parameters[i][j] - 1]!r} and {name!r} are given the same place in the model.")
-            parameters[i][j] = parameter
+class SecondStage(NamedTuple):
+    """What may still be done once the truth is known. Rows and variables go by their exact names."""
 
+    shortfall: Mapping[str, float] = {}
+    """The cost of each unit by which a row's left side falls below its right side."""
+    surplus: Mapping[str, float] = {}
+    """The cost of each unit by which it rises above."""
+    recourse: Sequence[str] = ()
+    """The variables that are chosen then."""
+
+
+def parametrise(
+    model: LinearModel, known: Placements, unknown: Placements, later: SecondStage | None = None
+) -> Problem:
+    """The problem with a scalar block for each name. The parameters in a place add up, and replace what was there."""
+    later = later or SecondStage()
+    placed: list[dict[int, list[tuple[int, float]]]] = [{} for _ in range(len(model.rows) + 1)]
+    numbers = {name: number for number, name in enumerate([*known, *unknown], 1)}
+    for (i, j), parts in filled_cells(model, {**known, **unknown}).items():
+        placed[i][j] = [(numbers[name], factor) for name, factor in parts]
+        guessed = [name for name, _ in parts if name in unknown]
+        if guessed and i < len(model.rows):
+            _require_room(model, model.rows[i], guessed[0], later)
+
+    slacks = [(kind, row.name) for row in model.rows for kind in _KINDS if row.name in getattr(later, kind)]
+    slack_columns = {slack: column for column, slack in enumerate(slacks, len(model.variables))}
+    side = len(model.variables)
     terms: list[tuple[int, int, int, float]] = []
     row_names: list[str] = []
 
-    def add(entries: dict[int, float], placed: dict[int, int], sign: float, side_sign: float) -> None:
-        signs = {j: sign * (side_sign if j == n else 1) for j in [*entries, *placed]}
-        terms.extend((len(row_names), j, 0, signs[j] * value) for j, value in entries.items() if j not in placed)
-        terms.extend((len(row_names), j, parameter, signs[j]) for j, parameter in placed.items())
+    def add(entries: dict[int, float], parameters: dict[int, list[tuple[int, float]]], sign: float, moved: int) -> None:
+        """`moved` is -1 for a row, whose right-hand side moves to the left, and 1 for the objective's constant."""
+        numeric = [(j, 0, value) for j, value in entries.items() if j not in parameters]
+        for j, parameter, factor in numeric + [(j, *part) for j, parts in parameters.items() for part in parts]:
+            column, factor = (side + len(slacks), moved * factor) if j == side else (j, factor)
+            terms.append((len(row_names), column, parameter, sign * factor))
 
-    for row, placed in zip(model.rows, parameters, strict=False):
-        sides = [(sign, side) for sign, side in ((1.0, row.high), (-1.0, row.low)) if math.isfinite(side)]
-        for sign, side in sides:
-            add(row.entries | {n: side}, placed, sign, -1)
-            row_names.append(row.name if len(sides) == 1 else f"{row.name} ({'at most' if sign > 0 else 'at least'})")
-    add(model.costs | {n: model.offset}, parameters[m], -1.0 if model.maximise else 1.0, 1)
+    for row, parameters in zip(model.rows, placed, strict=False):
+        sides = _sides(row, later)
+        for kind, limit in sides.items():
+            add(row.entries | {side: limit}, parameters, _KINDS[kind], -1)
+            if (kind, row.name) in slack_columns:
+                terms.append((len(row_names), slack_columns[kind, row.name], 0, -1.0))
+            which = "at most" if kind == "surplus" else "at least"
+            row_names.append(row.name if len(sides) == 1 else f"{row.name} ({which})")
+    add(model.costs | {side: model.offset}, placed[-1], -1.0 if model.maximise else 1.0, 1)
+    terms += [(len(row_names), column, 0, getattr(later, kind)[name]) for (kind, name), column in slack_columns.items()]
+
+    variables = [*model.variables, *(f"{kind} of {name}" for kind, name in slacks)]
+    added = np.zeros(len(slacks)), np.full(len(slacks), np.inf), np.zeros(len(slacks), bool)
+    domain = Domain(*(np.concatenate(parts) for parts in zip(model.domain, added, strict=True)))
     given, predicted = (dict.fromkeys(placements, ()) for placements in (known, unknown))
-    return LinearProblem(model.variables, model.domain, row_names, Terms.of(terms), given, predicted, model.maximise)
+    whole = LinearProblem(variables, domain, row_names, Terms.of(terms), given, predicted, model.maximise)
+    recourse = [*np.flatnonzero(np.isin(model.variables, later.recourse)).tolist(), *slack_columns.values()]
+    return TwoStageProblem(whole, recourse, len(slacks)) if recourse else whole
 
 
-def _locate(
-    model: LinearModel, rows: dict[str, list[int]], columns: dict[str, int], name: str, place: Place, unknown: bool
-) -> tuple[int, int]:
-    """The row, counting the objective last, and the column, counting the right-hand side last."""
+_KINDS = {"surplus": 1.0, "shortfall": -1.0}
+"""The two ways in which a row can break, and the sign that turns that side of it into `... <= 0`."""
+
+
+def _sides(row: Row, later: SecondStage) -> dict[str, float]:
+    """The limit on each side that has one. A price gives a one-sided row its other side, at the same limit."""
+    limits = {"surplus": (row.high, row.low), "shortfall": (row.low, row.high)}
+    chosen = {
+        kind: own if math.isfinite(own) or row.name not in getattr(later, kind) else other
+        for kind, (own, other) in limits.items()
+    }
+    return {kind: limit for kind, limit in chosen.items() if math.isfinite(limit)}
+
+
+def _require_room(model: LinearModel, row: Row, name: str, later: SecondStage) -> None:
+    """An equality cannot be met before its unknown is known."""
+    priced = row.name in later.shortfall and row.name in later.surplus
+    if row.low == row.high and not priced and not any(model.variables[j] in later.recourse for j in row.entries):
+        raise InputError(
+            f"{name!r} is an unknown in the equality {row.name!r}, which no prediction would meet. Use <= or >=, "
+            "price both of its sides under `shortfall` and `surplus`, or list its slack variables under `recourse`."
+        )
+
+
+def filled_cells(model: LinearModel, placements: Placements) -> dict[Cell, list[tuple[str, float]]]:
+    """The names that go into each of the model's cells, with their factors."""
+    rows = defaultdict(list)
+    for number, row in enumerate(model.rows):
+        rows[row.name].append(number)
+    columns = {name: column for column, name in enumerate(model.variables)}
+    cells: dict[Cell, list[tuple[str, float]]] = {}
+    for name, places in placements.items():
+        for place in places:
+            parts = cells.setdefault(_locate(model, rows, columns, name, place), [])
+            if any(name == other for other, _ in parts):
+                raise InputError(f"{name!r} is given the same place in the model twice. To double it, use `factor`.")
+            parts.append((name, place.factor))
+    return cells
+
+
+def _locate(model: LinearModel, rows: dict[str, list[int]], columns: dict[str, int], name: str, place: Place) -> Cell:
     if place.variable is not None and place.variable not in columns:
         raise InputError(
             f"{name!r}: the model has no variable {place.variable!r}.{suggestion(place.variable, columns)}"
         )
     column = len(columns) if place.variable is None else columns[place.variable]
     if place.row is None or (place.row == model.objective_name and place.row not in rows):
-        if unknown:
-            raise InputError(f"{name!r} is an unknown in the objective, but only constraints may hold unknowns.")
         return len(model.rows), column
     if place.row not in rows:
         raise InputError(f"{name!r}: the model has no row {place.row!r}.{suggestion(place.row, rows)}")
@@ -72,10 +140,6 @@ def _locate(
     row = model.rows[number]
     if others:
         raise InputError(f"{name!r}: the model has {len(others) + 1} rows called {place.row!r}.")
-    if unknown and row.low == row.high:
-        raise InputError(
-            f"{name!r} is an unknown in the equality {place.row!r}, which no prediction would meet. Use <= or >=."
-        )
     finite = math.isfinite(row.low) + math.isfinite(row.high)
     if finite == 0:
         raise InputError(f"{name!r}: the row {place.row!r} has an infinite side. Give it a finite placeholder.")

@@ -86,8 +86,6 @@ def test_parameters_go_in_every_kind_of_place(text, name):
         ([Place("room", "Z")], "no variable 'Z'. Did you mean 'z'"),
         ([Place("tie")], "equality 'tie'"),
         ([Place("tie", "z")], "equality 'tie'"),
-        ([Place(variable="z")], "in the objective"),
-        ([Place("profit", "z")], "in the objective"),
         ([Place("room"), Place("room")], "same place"),
     ],
 )
