@@ -1,12 +1,13 @@
 """How a table's columns become features and parameters."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Container, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from datamodules.outliers import warn_of_strangers
 from datamodules.readers.table import MISSING, Table, fold
 from surefoot_base.errors import InputError
 
@@ -39,10 +40,9 @@ class Numeric:
         values = table.numbers(self.name, allow_missing=True)
         missing = np.isnan(values)
         if missing.any() and not self.flagged:
-            line = table.lines[int(missing.argmax())]
             warnings.warn(
-                f"{table.path}, line {line}: {self.name!r} is missing here, and in {missing.sum()} rows in all, but "
-                "never was in training. Its mean stands in.",
+                f"{table.where(int(missing.argmax()))}: {self.name!r} is missing here, and in {missing.sum()} rows in "
+                "all, but never was in training. Its mean stands in.",
                 stacklevel=2,
             )
         # Training cannot learn from a constant, so it stays without effect.
@@ -63,7 +63,7 @@ class Categorical:
         if len(categories) > MAX_CATEGORIES:
             raise InputError(
                 f"{table.path}: the column {name!r} has {len(categories)} categories, such as {categories[-1]!r}, "
-                f"and the limit is {MAX_CATEGORIES}. Replace dates by weekday or month, and leave out identifiers."
+                f"and the limit is {MAX_CATEGORIES}. Give dates as the task's `time`, and leave out identifiers."
             )
         return cls(name, dict(zip(categories.tolist(), (counts / len(train)).tolist(), strict=True)))
 
@@ -73,19 +73,27 @@ class Categorical:
 
     def encode(self, table: Table) -> np.ndarray:
         numbers = {category: number for number, category in enumerate(self.shares)}
-        codes = np.array([numbers.get(cell, -1) for cell in _categories(table, self.name)], int)
+        codes = np.array([numbers.get(cell, -1) for cell in _categories(table, self.name, numbers)], int)
         if (codes < 0).any():
             row = int(codes.argmin())
             warnings.warn(
-                f"{table.path}, line {table.lines[row]}: the category {table.text(self.name)[row]!r} of {self.name!r} "
+                f"{table.where(row)}: the category {table.text(self.name)[row]!r} of {self.name!r} "
                 f"was not met in training. It is taken as an average one, as are all {(codes < 0).sum()} such cells.",
                 stacklevel=2,
             )
         return np.vstack([np.eye(self.width), list(self.shares.values())]).astype(np.float32)[codes]
 
 
-def _categories(table: Table, name: str) -> list[str]:
-    return ["" if cell.casefold() in MISSING else fold(cell) for cell in table.text(name)]
+def _categories(table: Table, name: str, known: Container[str] = ()) -> list[str]:
+    """A missing cell is the empty category, unless the model has learned its spelling as a category of its own."""
+    cells = table.text(name)
+    folded = {cell: "" if cell.casefold() in MISSING and fold(cell) not in known else fold(cell) for cell in set(cells)}
+    return [folded[cell] for cell in cells]
+
+
+def is_numeric(table: Table, name: str, categories: Sequence[str]) -> bool:
+    """A column of mostly numbers is numeric, so that a slip in it is reported and not taken as a category."""
+    return fold(name) not in map(fold, categories) and table.numeric_share(name) > 0.5
 
 
 @dataclass
@@ -95,6 +103,8 @@ class Columns:
     features: list[Numeric | Categorical]
     known: list[str]
     unknown: list[str]
+    ranges: dict[str, list[float]] = field(default_factory=dict, compare=False)
+    """The least and the most that the history had of each numeric input."""
 
     @property
     def width(self) -> int:
@@ -109,13 +119,18 @@ class Columns:
         """(rows, width) features."""
         return np.hstack([feature.encode(table) for feature in self.features], dtype=np.float32)
 
+    def check(self, table: Table) -> None:
+        """Make sure that a table to decide has the inputs, and warn of any that lie far outside the history."""
+        table.require(self.inputs)
+        warn_of_strangers(table, self.ranges)
+
     def to_data(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Columns":
         features = [Categorical(**entry) if "shares" in entry else Numeric(**entry) for entry in data["features"]]
-        return cls(features, data["known"], data["unknown"])
+        return cls(features, data["known"], data["unknown"], data["ranges"])
 
 
 def parameters(table: Table, names: Sequence[str]) -> np.ndarray:

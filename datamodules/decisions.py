@@ -1,145 +1,24 @@
 """What every source of decision problems shares: splits, labelling with true optima, and batches."""
 
-import hashlib
-import itertools
-import warnings
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
-from tqdm import tqdm
 
 from datamodules.batching import Batches
-from datamodules.cache import cached_arrays, fingerprint
-from datamodules.columns import Columns, parameters
-from datamodules.readers.table import Table
-from solvers.problems.base import Problem, restore
-from solvers.solutions import Settings, Status
+from datamodules.cache import fingerprint
+from datamodules.instances import SPLITS, Batch, Instances, Schema, Split, unsolved
+from datamodules.optima import label
+from solvers.solutions import Settings
 from surefoot_base.classes import path_of
-from surefoot_base.errors import InputError, require
+from surefoot_base.errors import require
 
-Split = Literal["train", "validation", "calibration", "test"]
-SPLITS: tuple[Split, ...] = ("train", "validation", "calibration", "test")
-
-_CACHED_TOGETHER = 2048
-_SOLVED_TOGETHER = 64
-_STORED = ("x", "objective", "status")
-
-
-class Instances(NamedTuple):
-    """Problems whose true parameters are known, before they are solved."""
-
-    features: np.ndarray
-    known: np.ndarray
-    unknown: np.ndarray
-
-
-class Batch(NamedTuple):
-    """Labelled instances. All but the features are float64."""
-
-    features: Tensor
-    """(B, F), or (B, U, F) where each unknown has features of its own"""
-    known: Tensor
-    """(B, K)"""
-    unknown: Tensor
-    """(B, U) the truth"""
-    solution: Tensor
-    """(B, N) a true optimum"""
-    objective: Tensor
-    """(B,) its value, as minimised"""
-
-    def take(self, places: Any) -> "Batch":
-        return Batch(*(part[places] for part in self))
-
-    def marks(self) -> Tensor:
-        """(B,) a hash of each instance."""
-        rows = torch.cat([self.features.flatten(1), self.known, self.unknown], 1).numpy()
-        digests = b"".join(hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in rows)
-        return torch.from_numpy(np.frombuffer(digests, "<i8").copy())
-
-
-class Schema(NamedTuple):
-    """What a model must know of its data, and keeps in its checkpoint."""
-
-    problem: Problem
-    feature_shape: tuple[int, ...]
-    columns: Columns | None
-    """How a table's rows become instances, where they can."""
-    notice: str | None = None
-    """What every output must say of the data."""
-
-    def to_data(self) -> dict[str, Any]:
-        columns = self.columns.to_data() if self.columns else None
-        shape = list(self.feature_shape)
-        return {"problem": self.problem.to_data(), "feature_shape": shape, "columns": columns, "notice": self.notice}
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Schema":
-        columns = Columns.from_data(data["columns"]) if data["columns"] else None
-        return cls(restore(data["problem"]), tuple(data["feature_shape"]), columns, data["notice"])
-
-
-def table_instances(table: Table, columns: Columns) -> Instances:
-    """The instances of a table that has the true parameters."""
-    return Instances(columns.encode(table), parameters(table, columns.known), parameters(table, columns.unknown))
-
-
-def label(
-    problem: Problem,
-    instances: Instances,
-    name: str,
-    settings: Settings,
-    cache: str | None = None,
-    keep_all: bool = False,
-) -> Batch:
-    """Add true optima, from the cache where it has them.
-
-    Instances without one are left out, with a warning. Calibration must `keep_all`, since such instances will come
-    again; their solution and objective are then NaN.
-    """
-    known, unknown = (np.ascontiguousarray(part, np.float64) for part in (instances.known, instances.unknown))
-    settings, identity = replace(settings, backend="auto"), fingerprint(problem.to_data(), settings.time_limit)
-
-    def solved(part: slice) -> dict[str, np.ndarray]:
-        pieces = []
-        for start in range(part.start, min(part.stop, len(known)), _SOLVED_TOGETHER):
-            piece = slice(start, start + _SOLVED_TOGETHER)
-            pieces.append(problem.solve(known[piece], unknown[piece], np.zeros(len(problem.rows)), settings))
-            progress.update(len(pieces[-1].x))
-        return {field: np.concatenate([getattr(piece, field) for piece in pieces]) for field in _STORED}
-
-    stored = []
-    with tqdm(total=len(known), desc=f"Solving {name}", leave=False, delay=0.5) as progress:
-        for start in range(0, len(known), _CACHED_TOGETHER):
-            part = slice(start, start + _CACHED_TOGETHER)
-            key = fingerprint(identity, known[part], unknown[part])
-            stored.append(cached_arrays("optima", key, lambda part=part: solved(part), cache))  # type: ignore[misc]
-    if not stored:
-        raise InputError(f"There are no instances in {name}.")
-    x, objective, status = (np.concatenate([arrays[field] for arrays in stored]) for field in _STORED)
-    limit = f"The time limit of {settings.time_limit} s ended the search for the true optimum of"
-    if missing := (status == Status.NOT_FOUND).sum():
-        raise InputError(f"{limit} {missing} instances in {name} with no solution. Raise --solver.time_limit.")
-    if unproved := (status == Status.FEASIBLE).sum():
-        warnings.warn(f"{limit} {unproved} instances in {name}, so regret may be understated.", stacklevel=2)
-    arrays = (np.asarray(instances.features, np.float32), known, unknown, x, objective)
-    batch, solvable = Batch(*map(torch.from_numpy, arrays)), np.isfinite(objective)
-    if solvable.all():
-        return batch
-    cause = (
-        f"{(~solvable).sum()} of the {len(solvable)} instances in {name} have no optimum under their true parameters"
-    )
-    if not solvable.any():
-        raise InputError(f"{cause}: the problem is infeasible or unbounded.")
-    effect = "The certificate counts the decisions that fail on them" if keep_all else "They are left out"
-    warnings.warn(f"{cause}. {effect}.", stacklevel=2)
-    return batch if keep_all else batch.take(solvable)
+__all__ = ["SPLITS", "Batch", "DecisionDataModule", "Instances", "Schema", "Split"]
 
 
 class DecisionDataModule(LightningDataModule, ABC):
@@ -181,9 +60,15 @@ class DecisionDataModule(LightningDataModule, ABC):
         if split not in self._splits:
             instances = self.instances(split)
             options = f"the {split} split", self.settings, self.cache, split == "calibration"
-            self._splits[split] = label(self.schema.problem, instances, *options)
+            # Lightning may ask in inference mode, whose tensors could not be trained on later.
+            with torch.inference_mode(False):
+                self._splits[split] = label(self.schema.problem, instances, *options)
             self.unsolvable[split] = len(instances.known) - int(self._splits[split].objective.isfinite().sum())
         return self._splits[split]
+
+    def unsolved(self, split: Split) -> Batch:
+        """A whole split, for work that needs no true optima."""
+        return unsolved(self.schema.problem, self.instances(split))
 
     def source(self) -> dict[str, Any]:
         """Plain data that makes this DataModule again, with a signature of what training and validation see."""
@@ -193,6 +78,10 @@ class DecisionDataModule(LightningDataModule, ABC):
             parts += [np.array(columns.inputs), *(batch.features.numpy() for batch in seen)]
         made = {"class": path_of(type(self)), "arguments": dict(self.hparams), "time_limit": self.settings.time_limit}
         return made | {"signature": fingerprint(self.schema.problem.to_data(), parts)}
+
+    def penalties(self, known: Tensor, level: float) -> Tensor | float:
+        """What corrections pay in a batch with these known parameters: `level`, or (B, N) where the data says."""
+        return level
 
     def origin(self) -> dict[str, str]:
         """What tells this data from other data with the same settings, whatever the seed."""
@@ -215,18 +104,7 @@ class DecisionDataModule(LightningDataModule, ABC):
         return self.test_dataloader()
 
     def _batches(self, split: Split, size: int) -> Batches[Batch]:
-        # Lightning asks for loaders in inference mode, whose tensors could not be trained on later.
-        with torch.inference_mode(False):
-            whole = self.split(split)
+        whole = self.split(split)
         return Batches(
             len(whole.known), size, whole.take, shuffle=split == "train", seed=self.seed, trainer=self.trainer
         )
-
-
-def block_names(blocks: Any) -> list[str]:
-    """A column name for each parameter, such as `weight_2_17`."""
-    return [
-        "_".join([name, *map(str, place)])
-        for name, shape in blocks.items()
-        for place in itertools.product(*(range(1, size + 1) for size in shape))
-    ]

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from datamodules.columns import Columns, Numeric
-from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split, block_names
+from datamodules.decisions import DecisionDataModule
+from datamodules.instances import SPLITS, Instances, Schema, Split, block_names
 from datamodules.mdkp.generators import Generator, Law
 from solvers.problems.published import knapsack
 from surefoot_base.errors import require

@@ -1,4 +1,4 @@
-"""The DataModule of a task file."""
+"""The DataModule of a task."""
 
 from functools import cached_property
 from pathlib import Path
@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.cache import fingerprint
-from datamodules.columns import Categorical, Columns, Numeric
-from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split, table_instances
-from datamodules.readers.table import Table, fold, read_table
-from datamodules.table.task import Task, read_task
+from datamodules.decisions import DecisionDataModule
+from datamodules.instances import Instances, Schema, Split
+from datamodules.readers.table import Table
+from datamodules.table.periods import PeriodHistory
+from datamodules.table.rows import RowHistory
+from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError, require
-
-FEWEST_ROWS = 20
 
 
 class TableDataModule(DecisionDataModule):
-    """Your own model, with a table that has one row for each past instance.
+    """Your own model, with a table of its history.
 
     Args:
         task: The task file.
-        validation: The share of rows that choose the kept model.
-        calibration: The share held out for `surefoot calibrate`.
+        validation: The share of rows that choose the kept model. A task with time sets its own.
+        calibration: The share held out for `surefoot calibrate`. A task with time needs none.
         test: The share to test on. The rest train.
+        drop_outliers: Keep rows with a wild value out of training and validation, in a task without time.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class TableDataModule(DecisionDataModule):
         validation: float = 0.1,
         calibration: float = 0.15,
         test: float = 0.15,
+        drop_outliers: bool = True,
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -42,49 +43,41 @@ class TableDataModule(DecisionDataModule):
         require(0 <= calibration < 1, "calibration", calibration, "a share of at least 0 and below 1")
         held = validation + calibration + test
         require(held < 1, "validation + calibration + test", held, "below 1, to leave rows for training")
-        self.path, self.shares = path, (1 - held, validation, calibration)
+        self.path, self.shares, self.test = path, (1 - held, validation, calibration), test
+        self.drop_outliers = drop_outliers
+        self._table: Table | None = None
+        self._start: np.datetime64 | None = None
+
+    @classmethod
+    def of(cls, task: Task, table: Table, seed: int, start: np.datetime64 | None = None) -> "TableDataModule":
+        """For a task and a table that are already read. With a `start`, only what was known by then is used."""
+        data = cls(task.name, seed=seed)
+        data.task, data._table, data._start = task, table, start
+        if not Path(task.name).is_file():
+            data.hparams["task"] = None
+        return data
 
     @cached_property
     def task(self) -> Task:
         return read_task(self.path)
 
     @cached_property
-    def _history(self) -> tuple[Columns, Instances, dict[Split, np.ndarray]]:
+    def history(self) -> RowHistory | PeriodHistory:
         """The table's text is let go once it is encoded."""
-        task = self.task
-        table = read_table(task.table, [*task.features, *task.known, *task.unknown])
-        table.require([*task.features, *task.known, *task.unknown])
-        rows = self._rows(table)
-        columns = Columns(
-            [self._feature(table, name, rows["train"]) for name in task.features], task.known, task.unknown
-        )
-        return columns, table_instances(table, columns), rows
+        table, self._table = own_table(self.task) if self._table is None else self._table, None
+        if self.task.timing:
+            return PeriodHistory(self.task, table, self.test, self._start)
+        return RowHistory(self.task, table, self.shares, self.seed, self.drop_outliers)
 
     def describe(self) -> Schema:
-        columns = self._history[0]
-        return Schema(self.task.problem, (columns.width,), columns)
+        return self.history.schema
 
     def instances(self, split: Split) -> Instances:
-        _, whole, rows = self._history
-        return Instances(*(part[rows[split]] for part in whole))
+        return self.history.instances(split)
+
+    def source(self) -> dict[str, Any]:
+        whole = {"signature": self.history.content} if self.task.timing else {}
+        return super().source() | whole | {"task": self.task.given}
 
     def origin(self) -> dict[str, str]:
-        columns, whole, _ = self._history
-        return {"content": fingerprint(self.task.problem.to_data(), columns.inputs, whole.known, whole.unknown)[:8]}
-
-    def _rows(self, table: Table) -> dict[Split, np.ndarray]:
-        count = len(table)
-        if count < FEWEST_ROWS:
-            raise InputError(f"{table.path}: has {count} rows, and training needs at least {FEWEST_ROWS}.")
-        order = np.arange(count) if self.task.chronological else np.random.default_rng(self.seed).permutation(count)
-        parts = np.split(order, (np.cumsum(self.shares) * count).round().astype(int))
-        rows = dict(zip(SPLITS, map(np.sort, parts), strict=True))
-        for split, places in rows.items():
-            if split != "calibration" and len(places) < 2:
-                raise InputError(f"{table.path}: {len(places)} of its {count} rows are too few for the {split} split.")
-        return rows
-
-    def _feature(self, table: Table, name: str, train: np.ndarray) -> Numeric | Categorical:
-        """A column of mostly numbers is numeric, so that a slip in it is reported and not taken as a category."""
-        numeric = fold(name) not in map(fold, self.task.categories) and table.numeric_share(name) > 0.5
-        return (Numeric if numeric else Categorical).learn(table, name, train)
+        return {"content": self.history.content[:8]}

@@ -104,7 +104,8 @@ def test_any_edit_gives_a_task_or_a_clear_error(examples, tmp_path_factory, plac
     shutil.copy(examples / "blend/blend.lp", path.parent)
     path.write_text(text[:place] + word + text[place + length :])
     with contextlib.suppress(InputError):
-        assert read_task(path).problem.rows
+        task = read_task(path)
+        assert task.problem_with(task.known, task.unknown).variables
 
 
 def test_the_kitchens_known_optima(public_data):

@@ -1,0 +1,112 @@
+"""How the rows of a long table become instances, and its columns become a problem's parameters."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from datamodules.columns import Categorical
+from datamodules.readers.table import fold
+from datamodules.series.clock import Clock
+from datamodules.series.panel import Panel
+
+
+@dataclass
+class Timing:
+    """A task's keys of the same names."""
+
+    time: str
+    period: str | None
+    index: list[str]
+    group: list[str]
+    lead: int
+    refit_every: int
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that tell all rows apart."""
+        return [self.time, *self.group, *self.index]
+
+
+@dataclass
+class Parameter:
+    """One number of an instance, such as the load in one hour."""
+
+    name: str
+    column: int
+    """Its place among the known columns, or among the unknown ones."""
+    cells: list[int]
+    """The cells that hold it: several if its place in the model does not name the step or the index."""
+
+
+@dataclass
+class Layout:
+    """An instance has a cell for each of the clock's steps and, within a step, for each level of the index.
+
+    A cell's values are the numeric features, the indicators of the categorical ones, the known and the unknown columns.
+    """
+
+    timing: Timing
+    clock: Clock
+    day_first: bool | None
+    """How the history writes its dates, which tomorrow's few rows may not show."""
+    levels: list[list[str]]
+    numeric: list[str]
+    categorical: list[Categorical]
+    known_columns: list[str]
+    unknown_columns: list[str]
+    known: list[Parameter]
+    unknown: list[Parameter]
+    ranges: dict[str, list[float]]
+    """The least and the most that the history had of each numeric input."""
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a decision needs."""
+        return [*self.timing.keys, *self.numeric, *(each.name for each in self.categorical), *self.known_columns]
+
+    @property
+    def steps(self) -> int:
+        return len(self.clock.offsets)
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.numeric) + sum(each.width for each in self.categorical)
+
+    @property
+    def first_unknown(self) -> int:
+        """Where the unknown columns start among a cell's values."""
+        return self.feature_count + len(self.known_columns)
+
+    def pick(self, columns: np.ndarray, parameters: Sequence[Parameter]) -> np.ndarray:
+        """(..., parameters) from the known or the unknown `columns` (..., C, columns)."""
+        return columns[..., [each.cells[0] for each in parameters], [each.column for each in parameters]]
+
+    def unknown_of(self, panel: Panel) -> np.ndarray:
+        """(G, P, U) the outcomes, with NaN for those that are missing."""
+        return self.pick(panel.values[..., self.first_unknown :], self.unknown)
+
+    def known_of(self, panel: Panel) -> np.ndarray:
+        """(G, P, K) the known parameters. A gap takes its group's latest value, or else the middle of the range."""
+        values = self.pick(panel.values[..., self.feature_count : self.first_unknown], self.known)
+        given = np.where(np.isnan(values), 0, np.arange(values.shape[1])[:, None])
+        latest = np.take_along_axis(values, np.maximum.accumulate(given, 1), 1)
+        middles = [np.mean(self.ranges[self.known_columns[each.column]]) for each in self.known]
+        return np.where(np.isnan(latest), middles, latest)
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Layout":
+        parts: dict[str, Any] = {"timing": Timing(**data["timing"]), "clock": Clock(**data["clock"])}
+        parts["categorical"] = [Categorical(**each) for each in data["categorical"]]
+        parts |= {role: [Parameter(**each) for each in data[role]] for role in ("known", "unknown")}
+        return cls(**data | parts)
+
+
+def key_of(cells: Sequence[str]) -> tuple[str, ...]:
+    """The form in which the names of groups and levels are compared. Spreadsheets turn 007 into 7, and 7 into 7.0."""
+    whole = [cell.removesuffix(".0") for cell in cells]
+    return tuple(str(int(name)) if name.isdecimal() else fold(cell) for name, cell in zip(whole, cells, strict=True))

@@ -1,0 +1,148 @@
+"""Reads the rows of a long table into a panel."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from datamodules.readers.table import MISSING, Table
+from datamodules.series.clock import DAY, is_shown_twice, iso
+from datamodules.series.layout import Layout, Parameter, key_of
+from datamodules.series.panel import Panel
+from surefoot_base.errors import InputError, suggestion
+
+
+class Located(NamedTuple):
+    """Where some `rows` of a table belong. Each array has an entry for each of them."""
+
+    rows: np.ndarray
+    times: np.ndarray
+    groups: list[tuple[str, ...]]
+    group: np.ndarray
+    period: np.ndarray
+    cell: np.ndarray
+
+
+def locate(layout: Layout, table: Table, rows: np.ndarray | None = None) -> Located:
+    if not len(table):
+        raise InputError(f"{table.path}: there are no rows under the header.")
+    timing, rows = layout.timing, np.arange(len(table)) if rows is None else rows
+    times = table.times(timing.time, layout.day_first)
+    groups, group = _coded(table, timing.group, rows)
+    found, level = _coded(table, timing.index, rows)
+    numbers = {key_of(each): number for number, each in enumerate(layout.levels)}
+    for code, key in enumerate(found):
+        if key not in numbers:
+            name, known = " ".join(key), [" ".join(each) for each in layout.levels]
+            raise InputError(
+                f"{table.where(rows[(level == code).argmax()])}: the history had no {' and '.join(timing.index)} "
+                f"{name!r}, so the model has no place for it.{suggestion(name, known)}"
+            )
+    cell = layout.clock.steps(table, times, rows) * len(numbers) + np.array([numbers[key] for key in found])[level]
+    return Located(rows, times[rows], groups, group, layout.clock.periods(times[rows]), cell)
+
+
+def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, outcomes: bool = True) -> Panel:
+    """The panel of some `rows`, by default all. Without `outcomes` the unknown columns are not read, and stay NaN."""
+    table.require([*layout.inputs, *(layout.unknown_columns if outcomes else [])])
+    at = locate(layout, table, rows)
+    columns = [table.numbers(name, allow_missing=True) for name in layout.numeric]
+    columns += [each.encode(table) for each in layout.categorical]
+    columns += [table.numbers(name, allow_missing=True) for name in layout.known_columns]
+    for name in layout.unknown_columns:
+        columns.append(table.numbers(name, allow_missing=True) if outcomes else np.full(len(table), np.nan))
+    values = np.column_stack(columns)[at.rows]
+
+    cell_shape = layout.steps * len(layout.levels), values.shape[1]
+    panel = Panel.blank(at.groups, int(at.period.min()), int(at.period.max()), cell_shape)
+    places = at.group, at.period - panel.first, at.cell
+    panel.values[places], panel.present[places[:2]] = values, True
+    for one, other in _repeated_hours(layout, table, at, np.ravel_multi_index(places, panel.values.shape[:3])):
+        mean = (values[one] + values[other]) / 2
+        panel.values[tuple(axis[one] for axis in places)] = np.where(
+            np.isnan(mean), np.fmax(*values[[one, other]]), mean
+        )
+    _share(layout.known, layout.known_columns, panel, layout.feature_count, table, at)
+    _share(layout.unknown, layout.unknown_columns, panel, layout.first_unknown, table, at)
+    _warn_of_missing_knowns(layout, panel, table)
+    return panel
+
+
+def warn_of_missing_outcomes(layout: Layout, panel: Panel, table: Table) -> None:
+    lacking = panel.present & np.isnan(layout.unknown_of(panel)).any(2)
+    if lacking.any():
+        warnings.warn(
+            f"{table.path}: {lacking.sum()} of {panel.present.sum()} instances lack an outcome, the first on "
+            f"{_first_time(layout, panel, lacking)}. They stay out of training and scoring.",
+            stacklevel=2,
+        )
+
+
+def _warn_of_missing_knowns(layout: Layout, panel: Panel, table: Table) -> None:
+    missing = np.isnan(layout.pick(panel.values[..., layout.feature_count :], layout.known)) & panel.present[..., None]
+    if missing.any():
+        first = layout.known[np.argwhere(missing.swapaxes(0, 1))[0, 2]].name
+        warnings.warn(
+            f"{table.path}: {missing.any(2).sum()} instances lack a known number, the first {first!r} on "
+            f"{_first_time(layout, panel, missing.any(2))}. Its latest value stands in.",
+            stacklevel=2,
+        )
+
+
+def _first_time(layout: Layout, panel: Panel, marked: np.ndarray) -> str:
+    return iso(layout.clock.starts(panel.first + np.flatnonzero(marked.any(0))[:1]))[0]
+
+
+def _coded(table: Table, names: Sequence[str], rows: np.ndarray) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The distinct keys in some columns, sorted, and each row's place among them."""
+    texts = [table.text(name) for name in names]
+    cells = [tuple(column[row] for column in texts) for row in rows.tolist()]
+    keys = {spelling: key_of(spelling) for spelling in dict.fromkeys(cells)}
+    for spelling in keys:
+        for name, cell in zip(names, spelling, strict=True):
+            # NA may be North America, but an empty cell is never a name.
+            if cell.casefold() in MISSING and not cell.isalpha():
+                where = table.where(rows[cells.index(spelling)])
+                raise InputError(f"{where}, column {name!r}: {cell!r} does not say where this row belongs.")
+    numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
+    return list(numbers), np.array([numbers[keys[spelling]] for spelling in cells])
+
+
+def _repeated_hours(layout: Layout, table: Table, at: Located, keys: np.ndarray) -> list[tuple[int, int]]:
+    """The pairs of rows in the hour that comes twice when clocks go back. Any other repeated key is an error."""
+    order = np.argsort(keys, kind="stable")
+    pairs = [(order[place], order[place + 1]) for place in np.flatnonzero(np.diff(keys[order]) == 0)]
+    clock, counts = layout.clock, np.bincount(keys)
+    within_day = np.diff([*clock.offsets, clock.length]).min() < DAY and not clock.monthly
+    for one, other in sorted(pairs):
+        twice = counts[keys[one]] == 2 and at.times[one] == at.times[other]
+        if not (within_day and twice and is_shown_twice(at.times[one].item())):
+            key = ", ".join(f"{name} {table.text(name)[at.rows[other]]!r}" for name in layout.timing.keys)
+            raise InputError(
+                f"{table.where(at.rows[other])}: {key} repeats {table.place(at.rows[one])}. Delete one of the two, or "
+                "name the column that tells them apart under `group` or `index`."
+            )
+    return pairs
+
+
+def _share(
+    parameters: Sequence[Parameter], names: Sequence[str], panel: Panel, offset: int, table: Table, at: Located
+) -> None:
+    """Give all the cells of a parameter its one value, which any of them may hold."""
+    for parameter in (each for each in parameters if len(each.cells) > 1):
+        column = panel.values[..., offset + parameter.column]
+        low, high = (extreme.reduce(column[..., parameter.cells], 2) for extreme in (np.fmin, np.fmax))
+        if (low < high).any():
+            group, period = np.argwhere(low < high)[0]
+            name = names[parameter.column]
+            rows = at.rows[
+                (at.group == group) & (at.period == panel.first + period) & np.isin(at.cell, parameter.cells)
+            ]
+            values = table.numbers(name, allow_missing=True)[rows]
+            one, other = sorted([rows[np.nanargmin(values)], rows[np.nanargmax(values)]])
+            raise InputError(
+                f"{table.where(other)}, column {name!r}: {table.text(name)[other]!r} differs from {table.place(one)}, "
+                "but both go to one place in the model. Write {step} or the index's name in that place."
+            )
+        column[..., parameter.cells] = low[..., None]
