@@ -10,10 +10,10 @@ import numpy as np
 
 import odece
 from benchmarks.measuring import fit, print_header, print_row
-from datamodules.decisions import Batch
+from datamodules.instances import Batch
 from datamodules.table import TableDataModule
 from odece import Outcome
-from odece.tradeoff import TradeOff
+from odece.risk.tradeoff import TradeOff
 
 RIDGE = ["--model.predictor=linear", "--model.spread=false", "--trainer.max_epochs=0"]
 RESAMPLES = 1000

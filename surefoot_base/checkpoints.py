@@ -1,7 +1,9 @@
 """The stamp that every checkpoint carries, and reading one without running code from it."""
 
 import pickle
-from collections.abc import Iterable, Mapping
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -10,6 +12,8 @@ import torch
 
 from surefoot_base.classes import import_class, path_of
 from surefoot_base.errors import InputError
+from surefoot_base.files import replacing
+from surefoot_base.migrations import FORMAT_VERSION, upgraded
 
 if TYPE_CHECKING:
     from lightning import LightningModule
@@ -17,7 +21,6 @@ if TYPE_CHECKING:
 Family = Literal["odece", "tsp", "habits"]
 M = TypeVar("M", bound="LightningModule")
 
-FORMAT_VERSION = 1
 _PURPOSE = {
     "odece": "a model of decisions, for `decide` and `calibrate`",
     "tsp": "a model of tours, for `route`",
@@ -48,8 +51,20 @@ def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str,
     if not Path(path).is_file():
         raise InputError(f"{path}: no such checkpoint file.")
     try:
+        # torch writes a checksum for each tensor, but does not look at them when it loads.
+        with zipfile.ZipFile(path) as archive:
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(damaged)
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
+    except (
+        pickle.UnpicklingError,
+        zipfile.BadZipFile,
+        RuntimeError,
+        EOFError,
+        OSError,
+        LookupError,
+        ValueError,
+    ) as error:
         raise InputError(f"{path}: not a Surefoot checkpoint, or one that is truncated or damaged.") from error
     mark = checkpoint.get("surefoot") if isinstance(checkpoint, dict) else None
     if not isinstance(mark, dict):
@@ -60,7 +75,12 @@ def read_checkpoint(path: str | Path, family: Family | None = None) -> dict[str,
         )
     if family not in (None, mark["family"]):
         raise InputError(f"{path}: holds {_PURPOSE[mark['family']]}; this needs {_PURPOSE[str(family)]}.")
-    return checkpoint
+    return upgraded(checkpoint)
+
+
+def write_checkpoint(path: str | Path, checkpoint: dict[str, Any]) -> None:
+    with replacing(path) as temporary:
+        torch.save(checkpoint, temporary)
 
 
 def rebuild(checkpoint: dict[str, Any], base: type[M], path: str | Path) -> M:
@@ -68,11 +88,18 @@ def rebuild(checkpoint: dict[str, Any], base: type[M], path: str | Path) -> M:
     kind = import_class(checkpoint["surefoot"]["class"], base)
     # Lightning's command line adds entries of its own, whose names start with an underscore.
     settings = {name: value for name, value in checkpoint["hyper_parameters"].items() if not name.startswith("_")}
-    try:
+    with fitting(path, kind.__name__):
         module = kind(**settings)
         module.on_load_checkpoint(checkpoint)
         module.load_state_dict(checkpoint["state_dict"])
+    return module
+
+
+@contextmanager
+def fitting(path: str | Path, what: str) -> Iterator[None]:
+    """Explain a checkpoint that no longer fits its class."""
+    try:
+        yield
     except (TypeError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path}: its settings or weights do not fit {kind.__name__} as it is now: {cause}") from error
-    return module
+        raise InputError(f"{path}: its settings or weights do not fit {what} as it is now: {cause}") from error

@@ -59,7 +59,7 @@ def refusal(capsys):
 @pytest.fixture(scope="session")
 def figures():
     """Reads a run folder's result, less the clock's part in it."""
-    clocked = dict.fromkeys(["seconds", "predict_seconds"])
+    clocked = dict.fromkeys(["seconds", "total_seconds", "predict_seconds"])
     return lambda folder: json.loads((folder / "result.json").read_text()) | clocked
 
 

@@ -1,23 +1,29 @@
 """The `surefoot` and `lightning` programs. A verb's module is imported only when it is called, so help is quick."""
 
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from surefoot_base.errors import InputError, suggestion
+from surefoot_base.shadowing import require_own_packages
 
 LIGHTNING_VERBS = {
     "fit": "Train from --config, then test the kept model",
     "validate": "Measure a checkpoint on the validation split",
     "test": "Measure a checkpoint on the test split",
-    "predict": "Run a checkpoint on the test split",
+    "predict": "Write a checkpoint's predictions for the test split",
 }
 VERBS = {
     "calibrate": "Give a model the safety margin that meets a stated risk",
-    "decide": "Write a decision for each row of a table",
+    "decide": "Write a decision for each instance of a table",
+    "update": "Give a model the outcomes since it last heard",
+    "backtest": "Show what a task's policy would have done on its history",
     "route": "Find tours for a TSPLIB, CSV or one-instance-a-line file",
     "sweep": "Train a grid of settings times seeds",
     "report": "Turn run folders into tables and figures",
@@ -61,16 +67,40 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        if arguments[0] in LIGHTNING_VERBS:
-            words = ["--help" if word == "--full_help" else word for word in arguments]
-            import_module("surefoot.cli.lightning_cli").run(words)
-        elif arguments[0] in VERBS:
-            import_module("surefoot.cli.flags").call_verb(arguments[0], arguments[1:])
-        else:
-            raise InputError(f"There is no command {arguments[0]!r}.{suggestion(arguments[0], verbs)}")
+        with _stopping_on_sigterm():
+            _run(arguments)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """Lightning would only note the signal, and then end with the status of a success, or not at all."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def stop(number: int, _: object) -> None:
+        print("Terminated.", file=sys.stderr)
+        sys.exit(128 + number)
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _run(arguments: list[str]) -> None:
+    require_own_packages()
+    if arguments[0] in LIGHTNING_VERBS:
+        words = ["--help" if word == "--full_help" else word for word in arguments]
+        import_module("surefoot.cli.lightning_cli").run(words)
+    elif arguments[0] in VERBS:
+        import_module("surefoot.cli.flags").call_verb(arguments[0], arguments[1:])
+    else:
+        raise InputError(f"There is no command {arguments[0]!r}.{suggestion(arguments[0], LIGHTNING_VERBS | VERBS)}")

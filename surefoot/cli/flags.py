@@ -7,6 +7,7 @@ from importlib import import_module
 from jsonargparse import ArgumentError, ArgumentParser
 
 from surefoot_base.errors import InputError, suggestion
+from surefoot_base.shadowing import require_reachable
 
 
 def call_verb(verb: str, arguments: Sequence[str]) -> None:
@@ -24,6 +25,7 @@ def call_verb(verb: str, arguments: Sequence[str]) -> None:
 
 def short_error(error: Exception, options: Iterable[str]) -> InputError:
     """The parser's message on one line, with the nearest option if one was not recognised."""
+    require_reachable(str(error))
     message = " ".join(str(error).split())
     unknown = re.search(r"[Uu]nrecognized arguments: ([^\s=]+)", message)
     return InputError(message + ("." + suggestion(unknown[1], options) if unknown else ""))

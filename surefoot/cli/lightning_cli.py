@@ -10,20 +10,23 @@ from typing import Any
 
 import yaml
 from jsonargparse import ArgumentError, Namespace, set_parsing_settings
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+import odece
 from odece import DecisionModule, SolverCallback
 from surefoot.cli.flags import short_error
 from surefoot.cli.packaged_configs import find_config
+from surefoot.cli.predictions import write_predictions
 from surefoot.cli.run_callbacks import KeepModel, SaveLast, save_atomically
 from surefoot.cli.run_files import claim_folder, folder_of, print_figures, write_result
 from surefoot.cli.run_settings import RecordSettings, require_resumable
 from surefoot_base.checkpoints import read_checkpoint
 from surefoot_base.errors import InputError
+from surefoot_base.trainable import Trainable
 
 _NOISE = [
     ".*args parameter is intended to run from within Python",
@@ -39,6 +42,9 @@ def run(arguments: Sequence[str]) -> None:
     set_parsing_settings(omegaconf_absolute_to_relative_paths=True)
     for logger in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed"):
         logging.getLogger(logger).setLevel(logging.WARNING)
+    # A class can be given by its short name only once it has been imported.
+    for name in odece.__all__:
+        getattr(odece, name)
     for pattern in _NOISE:
         warnings.filterwarnings("ignore", pattern)
     try:
@@ -85,11 +91,14 @@ def _with_configs(options: Sequence[str]) -> list[str]:
             configs.append(str(folder / "config.yaml"))
             settings["trainer"] = {"default_root_dir": str(folder.parent)}
         configs.insert(1, json.dumps(settings))
+        # A run from before outliers were dropped goes on with the rows that it had.
+        if saved.get("odece", {}).get("source", {}).get("arguments", {}).get("drop_outliers") is False:
+            rest = ["--data.drop_outliers=false", *rest]
     return [word for config in configs for word in ("--config", config)] + rest
 
 
 class SurefootCLI(LightningCLI):
-    """A module may offer `monitor`, the metric that picks the kept model; `finish(trainer)`; and `figures()`."""
+    """Any LightningModule trains. A `Trainable` also gets its best model kept and finished, and its figures written."""
 
     def __init__(self, args: list[str], **options: Any) -> None:
         self.verb = args[0]
@@ -161,17 +170,33 @@ class SurefootCLI(LightningCLI):
             require_resumable(ckpt_path, model)
         trainer.fit(ckpt_path=ckpt_path, **options)
         progress = {"steps": trainer.global_step, "seconds": self.kept.seconds, "history": self.kept.history}
-        progress["kept_step"] = trainer.global_step if self.kept.step is None else self.kept.step
-        self.kept.restore(model)
-        if hasattr(model, "finish"):
+        progress["kept_step"] = trainer.global_step
+        if isinstance(model, Trainable):
             model.finish(trainer)
+            progress["kept_step"] = trainer.global_step if model.kept_step is None else model.kept_step
         save_atomically(trainer, self.folder / "model.ckpt", weights_only=True)
         trainer.test(model, datamodule=self.datamodule, verbose=False)
-        figures = model.figures() if hasattr(model, "figures") else {}
+        figures = model.figures() if isinstance(model, Trainable) else {}
         if trainer.is_global_zero:
-            write_result(self.folder, figures | progress)
+            write_result(self.folder, figures | progress | {"total_seconds": self.kept.total_seconds})
             print_figures(figures)
             print(f"\nModel:  {self.folder / 'model.ckpt'}\nCurves: tensorboard --logdir {self.folder.parent}")
+
+    def before_validate(self) -> None:
+        if not self.config[self.verb].ckpt_path:
+            warnings.warn(f"There is no --ckpt_path, so `{self.verb}` runs untrained, random weights.", stacklevel=2)
+
+    before_test = before_predict = before_validate
+
+    def predict(self, model: LightningModule, **options: Any) -> None:
+        if not isinstance(model, Trainable):
+            self.trainer.predict(model, **options)
+            return
+        run = folder_of(Path(options["ckpt_path"])) if options["ckpt_path"] else None
+        root = Path(self.config[self.verb].trainer.default_root_dir or "runs")
+        write_predictions(
+            self.trainer, model, run if run and run.parent.resolve() == root.resolve() else root, **options
+        )
 
 
 def _require_supported(trainer: Trainer) -> None:

@@ -11,8 +11,10 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from surefoot_base.files import replacing
+from surefoot_base.trainable import Candidates, Trainable
 
 SAVE_EVERY_SECONDS = 300
+_OF_BEST = ("least", "step", "weights")
 
 
 def save_atomically(trainer: Trainer, path: Path, weights_only: bool = False) -> None:
@@ -31,25 +33,34 @@ class KeepModel(Callback):
     """
 
     def __init__(self) -> None:
-        self.least = math.inf
-        self.step: int | None = None
-        self.weights: dict[str, torch.Tensor] | None = None
+        self.best = Candidates()
         self.history: list[dict[str, float]] = []
         self.seconds = 0.0
+        """Spent in training, by all the runs that led to this one."""
+        self.earlier_seconds, self.began = 0.0, time.perf_counter()
+
+    @property
+    def total_seconds(self) -> float:
+        """With the labelling, the first regression, the calibration and the test."""
+        return self.earlier_seconds + time.perf_counter() - self.began
 
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.clock = time.perf_counter()
 
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         # A module that starts from a fitted model scores it too.
-        if trainer.global_step == 0:
-            self._consider(module, getattr(module, "first_score", math.nan))
+        if trainer.global_step == 0 and isinstance(module, Trainable):
+            self._consider(module, module.first_score)
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         self._tick()
 
     def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
+        """This comes before the module's own hook, which may finish the model."""
         self._tick()
+        if self.best.weights is not None and isinstance(module, Trainable) and not module.keeps_best:
+            self.best.restore(module)
+            module.kept_step = self.best.step
 
     def _tick(self) -> None:
         now = time.perf_counter()
@@ -60,23 +71,21 @@ class KeepModel(Callback):
             return
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.history.append({"epoch": trainer.current_epoch} | {k: v for k, v in logged.items() if k.startswith("val")})
-        self._consider(module, logged.get(getattr(module, "monitor", None) or "", math.nan))
+        if isinstance(module, Trainable):
+            self._consider(module, logged.get(module.monitor or "", math.nan))
 
-    def _consider(self, module: LightningModule, score: float) -> None:
-        if score < self.least:
-            self.least, self.step = score, module.global_step
-            self.weights = {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
-
-    def restore(self, module: LightningModule) -> None:
-        """Give the module the kept weights. With none, it keeps its last."""
-        if self.weights is not None:
-            module.load_state_dict(self.weights)
+    def _consider(self, module: Trainable, score: float) -> None:
+        if not module.keeps_best:
+            self.best.consider(module, score, module.global_step)
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("least", "step", "weights", "history", "seconds")}
+        times = {"seconds": self.seconds, "total_seconds": self.total_seconds}
+        return {name: getattr(self.best, name) for name in _OF_BEST} | times | {"history": self.history}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.best.load({name: state[name] for name in _OF_BEST})
+        self.history, self.seconds = state["history"], state["seconds"]
+        self.earlier_seconds = state.get("total_seconds", self.seconds)
 
 
 class SaveLast(Checkpoint):
@@ -107,7 +116,7 @@ class SaveLast(Checkpoint):
             self._save(trainer)
 
     def on_exception(self, trainer: Trainer, module: LightningModule, exception: BaseException) -> None:
-        if isinstance(exception, KeyboardInterrupt) and self.path.exists():
+        if isinstance(exception, KeyboardInterrupt | SystemExit) and self.path.exists():
             print(f"\nTo go on: lightning fit --ckpt_path {self.path}", file=sys.stderr)
 
     def _save(self, trainer: Trainer) -> None:

@@ -57,7 +57,8 @@ def write_config(folder: Path, config: dict[str, Any]) -> None:
     if "seed" in data and data["seed"] == config["seed_everything"]:
         data["seed"] = "${seed_everything}"
     saved = config | {"data": config["data"] | {"init_args": data}, "ckpt_path": None}
-    write_text(folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False, allow_unicode=True))
+    # With escapes for all that is not ASCII, since the parser reads it in the system's own encoding.
+    write_text(folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False, allow_unicode=False))
 
 
 def write_result(folder: Path, figures: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from surefoot_base.checkpoints import plain, read_checkpoint
 from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError
 
-_FREE_OF_MODEL = ("confidence", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
+_FREE_OF_MODEL = ("confidence", "patience", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
 _FREE_OF_DATA = (*DATA_PATHS, "threads", "eval_batch_size", "calibration", "test", "test_instances", "test_optima")
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from odece.calibration import Certificate
-from odece.tradeoff import Point
+from odece.risk.certificate import Certificate
+from odece.risk.tradeoff import Point
 from surefoot_base.files import replacing
 
 

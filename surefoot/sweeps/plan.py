@@ -56,6 +56,10 @@ class Run:
     def signature(self) -> str:
         """Changes with any setting or file of data, but not with the place or the comments of a config."""
         configs = [read_mapping(config, as_text=True) for config in self.configs]
+        for model in (config["model"] for config in configs if isinstance(config.get("model"), dict)):
+            # Sweeps from before this setting ran as it says, and may still be taken up.
+            if model.get("init_args", {}).get("patience") == "null":
+                del model["init_args"]["patience"]
         return fingerprint(configs, self.options, self.seeds, *_digests([configs, self.options], Path()))
 
 

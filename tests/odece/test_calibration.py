@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy.stats import binomtest, norm
 
-from odece.calibration import CannotCertify, certify
-from odece.metrics import Outcome
-from odece.tradeoff import TradeOff
+from odece import Outcome
+from odece.risk.certificate import CannotCertify, certify
+from odece.risk.tradeoff import TradeOff
 
 
 def curve(fails, count):

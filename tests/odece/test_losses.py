@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from odece.losses import Hinge, infeasibility_penalty, optimality_preserving
+from odece.training.losses import Hinge, infeasibility_penalty, optimality_preserving
 from solvers.problems.published import knapsack
 from solvers.solutions import Settings
 

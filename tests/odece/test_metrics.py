@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from datamodules.decisions import Batch
+from datamodules.instances import Batch
 from odece import Infeasibility, NoSolution, Outcome, Regret
-from odece.correction import post_hoc_objective
-from odece.metrics import Solved
+from odece.decisions.outcomes import Solved
+from odece.training.post_hoc import post_hoc_objective
 from solvers.problems.published import alloy, knapsack
 from solvers.solutions import Settings
 

@@ -8,7 +8,7 @@ import odece
 from datamodules.decisions import DecisionDataModule, Instances, Schema
 from datamodules.mdkp import KnapsackCapacities, KnapsackWeights
 from odece import MSE, SFL, CombOptNet, Odece, Recipe, SolverCallback, TwoStageIntOpt
-from odece.predictors import Forecast
+from odece.forecasting.predictors import Forecast
 from solvers import InputError
 from solvers.problems.published import knapsack
 

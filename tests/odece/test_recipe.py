@@ -5,10 +5,10 @@ from scipy.stats import binomtest
 
 import odece
 from datamodules.mdkp import KnapsackWeights
-from odece.calibration import certify
-from odece.metrics import Outcome
-from odece.regression import ridge
-from odece.tradeoff import TradeOff
+from odece import Outcome
+from odece.forecasting.regression import ridge
+from odece.risk.certificate import certify
+from odece.risk.tradeoff import TradeOff
 
 RECIPE = ["--config", "configs/odece/recipe.yaml"]
 

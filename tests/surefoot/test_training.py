@@ -52,7 +52,11 @@ def test_a_time_limit_within_the_first_epoch_still_gives_a_tested_model(fit, sma
 @pytest.mark.parametrize("verb", ["validate", "test", "predict"])
 def test_the_other_verbs_take_a_checkpoint(run, verb, capsys, figures):
     main([verb, "--ckpt_path", str(run / "model.ckpt"), "--trainer.enable_progress_bar=true"])
-    expected = {"validate": "val/regret", "test": f"{figures(run)['regret']:.6f}"[:-1], "predict": "Predicting"}
+    expected = {
+        "validate": "val/regret",
+        "test": f"{figures(run)['regret']:.6f}"[:-1],
+        "predict": "Wrote 51 predictions",
+    }
     assert expected[verb] in "".join(capsys.readouterr())
 
 

@@ -26,19 +26,24 @@ def calibrate(
         input: A table of history that training never saw. By default, the run's own calibration split.
         plot: Where the trade-off curve goes: .png, .svg or .pdf. By default, a .png beside the output.
     """
-    import odece
+    from odece.policies.calibration import calibrate_decider
+    from odece.policies.loading import decider_of
     from surefoot.cli.trade_off_plot import draw_trade_off
+    from surefoot_base.checkpoints import read_checkpoint
 
     picture = Path(plot or f"{output}.png")
     require(picture.suffix.lower() in PLOT_SUFFIXES, "plot", plot, f"a file ending in {', '.join(PLOT_SUFFIXES)}")
     for written in (output, picture):
         refuse_overwriting(written, ckpt_path, input)
-    certificate, curve, notice = odece.calibrate(ckpt_path, output, max_infeasibility, confidence, input)
+    decider = decider_of(read_checkpoint(ckpt_path, "odece"), ckpt_path)
+    certificate, curve, notice = calibrate_decider(decider, max_infeasibility, confidence, input)
+    decider.save(output)
     draw_trade_off(picture, curve.trace(certificate.margin), certificate, notice)
     point = curve.at(certificate.margin)
+    what = "uncertain rows break" if decider.model.schema.measure == "rows" else "decisions are infeasible"
+    claim = f"Certified: at most {100 * max_infeasibility:g}% of {what}, with {100 * confidence:g}% confidence."
     print(
-        f"Certified: at most {100 * max_infeasibility:g}% of decisions are infeasible, "
-        f"with {100 * confidence:g}% confidence.\n{ASSUMPTION}\n\n"
+        (f"{claim}\n{ASSUMPTION}" if decider.certificate else "Not certified: held-out rows refute it.") + "\n\n"
         f"margin        {certificate.margin:.2f} deviations\n"
         f"infeasible    {point.failures} of {point.instances} ({point.infeasibility:.1%})\n"
         f"regret        {point.regret:.4f}\n\n"

@@ -5,12 +5,12 @@ import pytest
 import torch
 from scipy.optimize import linprog
 
-from odece.baselines.comboptnet import decompose, mismatch, softmin
-from odece.baselines.distances import HalfSpaces
-from odece.baselines.negatives import binary_neighbours, integer_neighbours, projections, randomly_rounded
-from odece.baselines.sfl import Balancer, rivals, terms
-from odece.baselines.two_stage import barrier
-from odece.correction import corrected_cost, correction_box
+from odece.training.baselines.comboptnet import decompose, mismatch, softmin
+from odece.training.baselines.distances import HalfSpaces
+from odece.training.baselines.negatives import binary_neighbours, integer_neighbours, projections, randomly_rounded
+from odece.training.baselines.sfl import Balancer, rivals, terms
+from odece.training.baselines.two_stage import barrier
+from odece.training.post_hoc import corrected_cost, correction_box
 from solvers import solve_linear
 
 INF = float("inf")

@@ -1,0 +1,1 @@
+"""A forecast in, a decision out: margins, scenarios, the fallback and outcomes."""

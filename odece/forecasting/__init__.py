@@ -1,0 +1,1 @@
+"""Features in, a forecast out: networks, regressions and wrapped estimators."""

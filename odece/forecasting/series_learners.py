@@ -1,0 +1,197 @@
+"""Ridge, trees, our network and a user's own regressor, fitted to the features of a task with time.
+
+Arrays are over N instances, C cells, K unknown columns and F features. `groups` (N,) numbers the instances' groups.
+"""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import nn
+
+from odece.forecasting import estimators
+from odece.forecasting.predictors import make_network
+from surefoot_base.errors import InputError
+
+_PENALTIES = np.logspace(-4, 2, 13)
+_BLOCKS = 5
+_MOST_APART = 4
+"""With more unknown columns than this, one regressor or network serves them all."""
+_STEPS, _BATCH, _CHECK_EVERY = 600, 256, 50
+
+
+@dataclass(frozen=True)
+class Learner:
+    """How to fit one forecaster. For a network or an estimator, `name` and `arguments` are as for `predictor`."""
+
+    kind: Literal["ridge", "estimator", "network"]
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict, hash=False)
+
+
+POOLED = Learner("ridge", "pooled ridge")
+"""One for each unknown column, over all steps, levels and groups."""
+ALL_POOLED = Learner("ridge", "ridge pooled over columns")
+SHAPED = Learner("ridge", "ridge of level and shape")
+"""One for a period's mean, and one for how each step differs from that."""
+SEPARATE = Learner("ridge", "separate ridges")
+"""The pooled one, and on its errors one more for each group and cell."""
+TREES = Learner("estimator", "trees")
+NETWORK = Learner("network", "mlp", {"hidden": 32, "smooth": True, "skip": True})
+
+
+class Sample:
+    """What a learner is fitted to. `steps` is the number of steps among the cells, and `count` that of the groups."""
+
+    def __init__(self, features: np.ndarray, target: np.ndarray, groups: np.ndarray, count: int, steps: int) -> None:
+        self.features, self.target, self.groups, self.count, self.steps = features, target, groups, count, steps
+
+    def take(self, places: np.ndarray) -> "Sample":
+        return Sample(self.features[places], self.target[places], self.groups[places], self.count, self.steps)
+
+
+def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[str, Any]:
+    """The fitted state. `template` is an estimator that was given as an object."""
+    if learner.kind == "ridge":
+        return _fit_ridges(learner, sample)
+    x, parts = _with_places(sample), _parts(sample.target.shape[2])
+    pairs = [(x[:, :, part].reshape(-1, x.shape[3]), sample.target[:, :, part].ravel()) for part in parts]
+    if learner.kind == "network":
+        return {"networks": [_fit_network(learner, *pair) for pair in pairs]}
+    template = estimators.make_estimator(learner.name, learner.arguments) if template is None else template
+    return {"estimators": [estimators.fitted(template, *pair) for pair in pairs]}
+
+
+def predict(learner: Learner, state: dict[str, Any], sample: Sample) -> np.ndarray:
+    """(N, C, K)"""
+    if learner.kind == "ridge":
+        x, weights = sample.features, state["weights"]
+        weights = weights[sample.groups if len(weights) > 1 else [0]]
+        means = _step_means(x, sample.steps) if learner == SHAPED else 0.0
+        forecast = ((x - means) * weights[..., :-1]).sum(3) + weights[..., -1]
+        return (
+            forecast + (means * state["level"][:, :-1]).sum(3) + state["level"][:, -1]
+            if learner == SHAPED
+            else forecast
+        )
+    x, forecast = _with_places(sample), np.empty(sample.target.shape)
+    for number, part in enumerate(_parts(forecast.shape[2])):
+        rows = x[:, :, part].reshape(-1, x.shape[3])
+        if learner.kind == "network":
+            network = _network(learner, x.shape[3]).double().eval()
+            network.load_state_dict({name: torch.as_tensor(each) for name, each in state["networks"][number].items()})
+            values = network(torch.from_numpy(rows)).detach().numpy()
+        else:
+            values = estimators.predicted(state["estimators"][number], rows)
+        forecast[:, :, part] = values.reshape(len(x), x.shape[1], -1)
+    return forecast
+
+
+def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
+    """`weights` (groups or 1, C, K, F + 1), and for a level and shape also the `level`'s (K, F + 1)."""
+    x, y, (_, cells, columns, width) = sample.features, sample.target, sample.features.shape
+    state, weights = {}, np.zeros((1, cells, columns, width + 1))
+    if learner == SHAPED:
+        means, levels = _step_means(x, sample.steps), _step_means(y, sample.steps)
+        first = slice(cells // sample.steps)
+        state["level"] = np.stack([ridge(means[:, first, k], levels[:, first, k]) for k in range(columns)])
+        x, y = x - means, y - levels
+    for part in [slice(None)] if learner == ALL_POOLED else map(slice, range(columns), range(1, columns + 1)):
+        weights[:, :, part] = ridge(x[:, :, part], y[:, :, part])
+    if learner == SEPARATE:
+        errors = y - (x * weights[..., :-1]).sum(3) - weights[..., -1]
+        weights = np.repeat(weights, sample.count + 1, 0)
+        order = np.argsort(sample.groups, kind="stable")
+        for group, own in enumerate(
+            np.split(order, np.searchsorted(sample.groups[order], 1 + np.arange(sample.count)))
+        ):
+            for c, k in np.ndindex(cells, columns) if group < sample.count and len(own) >= 4 * _BLOCKS else ():
+                weights[group, c, k] += ridge(x[own, c, k], errors[own, c, k])
+    return state | {"weights": weights}
+
+
+def ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(F + 1,) weights and a constant for `x` (..., F), whose first axis runs through time.
+
+    The penalty is the best on stretches of time that are left out in turn, since neighbouring rows are alike. Errors
+    beyond three deviations are then cut down and the fit repeated, so that spikes do not bend it.
+    """
+    x, y = x.reshape(-1, x.shape[-1]), y.ravel()
+    centre = x.mean(0)
+    x = x - centre
+    blocks = list(zip(np.array_split(x, _BLOCKS), np.array_split(y - y.mean(), _BLOCKS), strict=True))
+    grams, crosses = np.stack([a.T @ a for a, _ in blocks]), np.stack([b @ a for a, b in blocks])
+    spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
+    projected = np.einsum("bfe,bf->be", bases, crosses.sum(0) - crosses)
+    tried = bases @ (projected[..., None] / (spectra[..., None].clip(min=0) + len(x) * _PENALTIES))  # (blocks, F, L)
+    losses = (tried * (grams @ tried - 2 * crosses[..., None])).sum((0, 1))
+    system = grams.sum(0) + len(x) * _PENALTIES[losses.argmin()] * np.eye(x.shape[1])
+    fitted = x @ np.linalg.solve(system, crosses.sum(0)) + y.mean()
+    limit = 3 * 1.25 * np.abs(y - fitted).mean()
+    y = fitted + np.clip(y - fitted, -limit, limit)
+    weights = np.linalg.solve(system, y @ x)
+    return np.append(weights, y.mean() - centre @ weights)
+
+
+def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+    """A network with a linear path starts as ridge. The weights that do best on the latest sixth are kept."""
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+        torch.manual_seed(0)
+        network, learning = _network(learner, x.shape[1]), len(x) - len(x) // 6
+        if isinstance(getattr(network, "skip", None), nn.Linear):
+            weights = torch.from_numpy(ridge(x[:learning], y[:learning]))
+            start = {"skip.weight": weights[None, :-1], "skip.bias": weights[-1:], "head.bias": torch.zeros(1)}
+            network.load_state_dict(start | {"head.weight": 0 * network.state_dict()["head.weight"]}, strict=False)
+        inputs, truth = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
+        optimizer = torch.optim.AdamW(network.parameters(), 0.002, weight_decay=0.1)
+        least, best = np.inf, network.state_dict()
+
+        def loss(rows: Any) -> torch.Tensor:
+            return nn.functional.huber_loss(network(inputs[rows]).flatten(), truth[rows])
+
+        for step in range(_STEPS + 1):
+            if step % _CHECK_EVERY == 0:
+                network.eval()
+                if (score := float(loss(slice(learning, None)).detach())) < least:
+                    least, best = score, copy.deepcopy(network.state_dict())
+                network.train()
+            optimizer.zero_grad()
+            loss(torch.randint(learning, (_BATCH,))).backward()
+            optimizer.step()
+    return {name: each.numpy() for name, each in best.items()}
+
+
+def _network(learner: Learner, inputs: int) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        network = make_network(learner.name, learner.arguments, inputs, 1)
+        try:
+            # This also gives lazy layers their size.
+            network.eval()(torch.zeros(2, inputs)).reshape(2)
+        except RuntimeError as error:
+            raise InputError(
+                f"In a task with time, a network must map {inputs} features to one number: {error}. Let its class take "
+                "`in_features` and `out_features`, or start it with nn.LazyLinear."
+            ) from error
+    return network
+
+
+def _with_places(sample: Sample) -> np.ndarray:
+    """The features, and each cell's step, level, column and group as shares, by which trees can tell them apart."""
+    _, cells, columns, _ = sample.features.shape
+    step, level = np.divmod(np.arange(cells)[:, None], cells // sample.steps)
+    shares = step / sample.steps, level * sample.steps / cells, np.arange(columns) / columns
+    places = np.broadcast_arrays(*shares, sample.groups[:, None, None] / sample.count)
+    return np.concatenate([sample.features, np.stack(places, 3)], 3)
+
+
+def _parts(columns: int) -> list[slice]:
+    return [slice(k, k + 1) for k in range(columns)] if columns <= _MOST_APART else [slice(None)]
+
+
+def _step_means(values: np.ndarray, steps: int) -> np.ndarray:
+    """For each cell of `values` (N, C, ...), the mean over its instance's steps."""
+    by_step = values.reshape(len(values), steps, -1, *values.shape[2:])
+    return np.broadcast_to(by_step.mean(1, keepdims=True), by_step.shape).reshape(values.shape)

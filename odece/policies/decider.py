@@ -1,0 +1,160 @@
+"""Tables in, decisions out."""
+
+import warnings
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from datamodules.columns import Columns, parameters
+from datamodules.readers.table import Table, read_table
+from odece.decisions.planner import Outlook
+from odece.policies.model import DecisionModel
+from odece.policies.plans import Plans, explained, own_variables, statuses
+from odece.risk.certificate import Certificate
+from solvers.linear import require_finite
+from solvers.problems.base import width
+from surefoot_base.checkpoints import rebuild, write_checkpoint
+from surefoot_base.classes import import_class
+from surefoot_base.errors import InputError
+
+if TYPE_CHECKING:
+    from odece.training.module import DecisionModule
+
+_TRAINING_STATE = ("optimizer_states", "lr_schedulers", "callbacks", "candidates")
+
+
+class Decisions(NamedTuple):
+    """One for each instance, in order. `x` and `objective` are NaN where the predicted problem has no solution."""
+
+    variables: list[str]
+    x: np.ndarray
+    """(B, N)"""
+    objective: np.ndarray
+    """(B,) in the model's own sense, so a maximised one keeps its sign"""
+    status: np.ndarray
+    """(B,) the values of `solvers.Status`"""
+
+
+class Decider:
+    """A trained model with its safety margin, and the checkpoint that it came from. `odece.load` makes one."""
+
+    def __init__(self, model: DecisionModel, checkpoint: dict[str, Any], name: str) -> None:
+        self.model, self.checkpoint, self.name = model, checkpoint, name
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """What calibration certified, if it was run and nothing has refuted it."""
+        return self.model.certificate
+
+    @property
+    def variables(self) -> list[str]:
+        return own_variables(self.model.problem)
+
+    @property
+    def columns(self) -> Columns:
+        if self.model.schema.columns is None:
+            raise InputError(
+                "Each unknown of this model has features of its own, which a table cannot hold. "
+                "In Python, pass arrays to odece.load(...).decide_arrays."
+            )
+        return self.model.schema.columns
+
+    @cached_property
+    def module(self) -> "DecisionModule":
+        """The LightningModule that trained the model. Only this imports Lightning."""
+        module = rebuild(self.to_checkpoint(), import_class("odece.DecisionModule", object), self.name).eval()
+        module.solver = self.model.rule.planner.solver
+        self.model = module.model
+        return module
+
+    def promise(self) -> str:
+        """A sentence or two on what the model's risk is known to be."""
+        model = self.model
+        if not model.problem.rows:
+            return "No constraint can break, so the model has no risk to state."
+        if model.certificate is None:
+            return str(model.refutation or "The model's risk is not certified. `surefoot calibrate` does that.")
+        return (
+            f"The model is certified for an infeasibility of at most {100 * model.certificate.risk:g}%"
+            f"{' of uncertain rows' if model.schema.measure == 'rows' else ''}, with "
+            f"{100 * model.certificate.confidence:g}% confidence, on instances like those it was calibrated on."
+        )
+
+    def read(self, source: Any) -> Table:
+        """The table in a file or a DataFrame."""
+        return read_table(source, self.columns.inputs)
+
+    def plans(self, table: Table, fallback: bool = False, explain: bool = False) -> Plans:
+        """Decide each row of a table that has the feature columns and the known ones. Others are ignored."""
+        problem, outlook = self.model.problem, self._outlook(*self._encoded(table))
+        planner = self.model.rule.planner
+        solutions, relaxed = planner.with_fallback(outlook) if fallback else (planner.solutions(outlook), False)
+        explanation = []
+        if explain:
+            x, known = torch.from_numpy(solutions.x), outlook.known
+            moved = problem.g(x, known, outlook.cautious.unknown) - problem.g(x, known, outlook.mean)
+            margins = (moved + outlook.cautious.tightening).numpy()
+            explanation = explained(problem, self.columns.unknown, outlook.mean.numpy(), margins)
+        results = statuses(solutions, relaxed), solutions.objective, solutions.x
+        return Plans.of(problem, np.arange(len(table)), {}, *results, explanation)
+
+    def decide(self, path: str | Path) -> Decisions:
+        """As `plans`, for a file, and as arrays."""
+        return self.decide_arrays(*self._encoded(self.read(path)))
+
+    def decide_arrays(self, features: ArrayLike, known: ArrayLike | None = None) -> Decisions:
+        """Decide from `features` (B, ...) as the predictor takes them, and `known` (B, K) in the problem's order.
+
+        For a model of a table these are **encoded** features, not the table's values: numbers are standardised, and
+        categories are indicators. For raw values use `surefoot.load(path).decide(frame)`, which is a `Policy`.
+        """
+        problem = self.model.problem
+        solutions = self.model.rule.planner.solutions(self._outlook(features, known))
+        objective = 0.0 - solutions.objective if problem.maximise else solutions.objective
+        return Decisions(self.variables, solutions.x[:, : len(self.variables)], objective, solutions.status)
+
+    def update(self, source: Any) -> str:
+        raise InputError(
+            f"{self.name}: only a model of a task with `time` takes in outcomes. For this one, calibrate on the new "
+            "rows or train again."
+        )
+
+    def save(self, path: str | Path) -> None:
+        write_checkpoint(path, self.to_checkpoint())
+
+    def to_checkpoint(self) -> dict[str, Any]:
+        """The model as it is now, without what only resuming would need."""
+        parts = {"predictor": self.model.predictor, "margin": self.model.rule.margin}
+        weights = {f"{name}.{key}": value for name, part in parts.items() for key, value in part.state_dict().items()}
+        saved = {key: value for key, value in self.checkpoint.items() if key not in _TRAINING_STATE}
+        return saved | {"state_dict": saved["state_dict"] | weights, "odece": self.model.to_data()}
+
+    def _encoded(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        self.columns.check(table)
+        if not len(table):
+            raise InputError(f"{table.path}: there are no rows under the header.")
+        gaps = np.flatnonzero(np.diff(table.lines) > 1)
+        if len(gaps) and not self.columns.known:
+            # With no known column, a row of missing features cannot be told from a blank one.
+            line = table.lines[gaps[0]] + 1
+            warnings.warn(
+                f"{table.path}, line {line}: blank rows get no decision. For a missing feature, write NA.", stacklevel=2
+            )
+        return self.columns.encode(table), parameters(table, self.columns.known)
+
+    def _outlook(self, features: ArrayLike, known: ArrayLike | None) -> Outlook:
+        model, inputs = self.model, np.array(features, np.float32, ndmin=1)
+        given = np.zeros((len(inputs), 0)) if known is None else np.array(known, np.float64)
+        arrays: dict[str, np.ndarray] = {"features": inputs, "known": given}
+        shapes = model.schema.feature_shape, (width(model.problem.known),)
+        for (name, array), shape in zip(arrays.items(), shapes, strict=True):
+            if array.shape != (len(inputs), *shape):
+                hint = " They must be encoded; surefoot.Policy takes raw values." if name == "features" else ""
+                raise InputError(f"{name} must have the shape {(len(inputs), *shape)}, not {array.shape}.{hint}")
+            require_finite(name, array)
+        forecast = model.forecast(torch.from_numpy(inputs))
+        return model.rule.outlook(forecast, torch.from_numpy(given).to(forecast.mean.device))

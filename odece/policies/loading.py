@@ -1,0 +1,78 @@
+"""A decider from a checkpoint alone."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from datamodules.instances import Schema
+from odece.decisions.solver import Solver
+from odece.policies.building import build_model, network_of
+from odece.policies.decider import Decider
+from odece.policies.model import DecisionModel
+from odece.policies.timed_decider import TimedDecider
+from odece.policies.timed_model import TimedModel
+from solvers.solutions import Settings
+from surefoot_base.checkpoints import fitting, read_checkpoint, rebuild
+from surefoot_base.classes import import_class
+from surefoot_base.errors import InputError
+
+
+def load(path: str | Path, time_limit: float | None = None, threads: int | None = None) -> Decider:
+    """The model of any method's checkpoint. A user's own classes are imported, so load only what you trust.
+
+    The `time_limit` on each solve is by default that of the run.
+    """
+    checkpoint = read_checkpoint(path, "odece")
+    decider = decider_of(checkpoint, str(path), time_limit, threads)
+    if not decider.model.finished and checkpoint["hyper_parameters"].get("risk") is not None:
+        warnings.warn(
+            f"{path}: was saved before its run had ended, so its margin is not yet the one for its risk. Use the "
+            "run's model.ckpt, or save a checkpoint after `fit` has returned.",
+            stacklevel=2,
+        )
+    return decider
+
+
+def decider_of(
+    checkpoint: dict[str, Any], name: str, time_limit: float | None = None, threads: int | None = None
+) -> Decider:
+    """`name` is what messages call the checkpoint."""
+    if checkpoint["surefoot"]["class"].startswith("odece."):
+        model = _without_lightning(checkpoint, name)
+    else:
+        # A user's own module may make its network, or its forecasts, in its own way.
+        model = rebuild(checkpoint, import_class("odece.DecisionModule", object), name).eval().model
+    limit = model.source.get("time_limit") if time_limit is None else time_limit
+    model.rule.planner.solver = Solver(Settings(threads=threads, time_limit=limit))
+    return decider_for(model, checkpoint, name)
+
+
+def require_loadable(decider: Decider) -> None:
+    """Refuse now to save what could not be loaded later."""
+    try:
+        decider_of(decider.to_checkpoint(), decider.name)
+    except InputError as error:
+        raise InputError(
+            f"{error} To be saved, a network must be an nn.Sequential of torch's layers, or of an importable class "
+            "that needs no arguments but `in_features` and `out_features`."
+        ) from error
+
+
+def decider_for(model: DecisionModel, checkpoint: dict[str, Any], name: str) -> Decider:
+    return TimedDecider(model, checkpoint, name) if isinstance(model, TimedModel) else Decider(model, checkpoint, name)
+
+
+def _without_lightning(checkpoint: dict[str, Any], name: str) -> DecisionModel:
+    settings, saved = checkpoint["hyper_parameters"], checkpoint["odece"]
+    with fitting(name, "its predictor"):
+        network = partial(network_of, settings)
+        model = build_model(Schema.from_data(saved["schema"]), settings, settings.get("spread", False), network)
+        model.restore(saved)
+        parts = nn.ModuleDict({"predictor": model.predictor, "margin": model.rule.margin}).eval()
+        parts.load_state_dict(
+            {key: value for key, value in checkpoint["state_dict"].items() if key.split(".")[0] in parts}
+        )
+    return model

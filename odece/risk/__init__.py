@@ -1,0 +1,1 @@
+"""How often decisions fail: trade-off curves, the certificate, checks for drift, and online tracking."""

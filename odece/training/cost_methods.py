@@ -1,0 +1,58 @@
+"""The methods that learn unknown costs from the decisions that they lead to."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from datamodules.instances import Batch
+from odece.forecasting.predictors import Forecast
+from odece.training.cost_losses import perturbed_fenchel_young, spo_plus
+from odece.training.odece import Odece
+from surefoot_base.errors import require
+
+
+class CostMethod(Odece):
+    """Minimises a loss on the costs. Where constraints hold unknowns too, Odece's loss joins it, on one predictor."""
+
+    learns_costs = True
+
+    def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
+        """(B,)"""
+        return spo_plus(self.model.rule.planner, forecast.mean, batch)
+
+    def loss(self, forecast: Forecast, batch: Batch) -> Tensor:
+        if not self.problem.unknown_costs:
+            return super().loss(forecast, batch)
+        costs = self.cost_loss(forecast, batch).mean()
+        self.log_training(batch, cost_loss=costs)
+        if not self.problem.rows:
+            return costs
+        # As a share of the optima, the loss is free of the objective's units, and comparable to Odece's.
+        return costs / batch.objective.abs().mean().clamp(min=1e-9) + super().loss(forecast, batch)
+
+
+class SPOPlus(CostMethod):
+    """Smart predict-then-optimise: minimises SPO+, with one solve for each instance."""
+
+
+class PerturbedFenchelYoung(CostMethod):
+    """Minimises the perturbed Fenchel-Young loss, with several solves for each instance.
+
+    Args:
+        samples: Perturbed costs for each instance.
+        sigma: The deviation of their normal noise, in the units of the costs.
+    """
+
+    def __init__(self, samples: int = 10, sigma: float = 1.0, **options: Any) -> None:
+        super().__init__(**options)
+        require(samples >= 1, "samples", samples, "at least 1")
+        require(0 < sigma < math.inf, "sigma", sigma, "positive")
+        self.samples, self.sigma = samples, sigma
+
+    def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
+        # The CPU's generator draws the noise, since checkpoints keep that.
+        noise = torch.randn(len(batch.known), self.samples, forecast.mean.shape[1], dtype=torch.float64)
+        noise = self.sigma * noise.to(forecast.mean.device)
+        return perturbed_fenchel_young(self.model.rule.planner, forecast.mean, noise, batch)

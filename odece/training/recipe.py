@@ -1,0 +1,126 @@
+"""Our recipe: a regression with a safety margin, which training on decisions then improves where it can."""
+
+import math
+from typing import Any
+
+import torch
+from sklearn.base import BaseEstimator
+from torch import nn
+
+from datamodules.instances import Batch
+from odece.forecasting.predictors import Predictor
+from odece.forecasting.regression import Descent, fit_regression
+from odece.training.cost_methods import CostMethod
+from surefoot_base.errors import require
+from surefoot_base.trainable import Candidates
+
+_LONGEST_GRADIENT = 0.5
+
+
+class Recipe(CostMethod):
+    """Fits a regression, and then trains it on its decisions: with Odece for constraints, and SPO+ for costs.
+
+    The regression and each epoch are candidates. The module ends with the one that has the least validation regret at
+    the margin that meets `risk`. With no epochs, it is calibrated regression.
+
+    Args:
+        predictor: `auto` is an `mlp` or, in a task with time, the best of ridge, trees and a network. Or `linear`,
+            `mlp`, `trees`, your own network, or any scikit-learn regressor. An `mlp` starts as ridge regression.
+        spread: Let a network also predict each parameter's deviation, so that margins widen where it is unsure.
+        risk: The infeasibility at which candidates are compared, and for which the kept model gets its margin.
+        alpha: Odece's aversion to infeasibility. Here the margin, not alpha, sets the risk.
+        learning_rate: Of the epochs. Past 64 features, it and `regression_rate` fall in proportion.
+        regression_steps: The most gradient steps of the regression. It stops once validation no longer gains.
+        regression_rate: Their learning rate.
+        regression_batch: Their batch size.
+        patience: Stop after this many epochs in a row that were no better. With null, run them all.
+    """
+
+    monitor = "val/matched_regret"
+    keeps_best = learns_priced_rows = takes_estimators = True
+
+    def __init__(
+        self,
+        predictor: str | nn.Module | BaseEstimator = "auto",
+        spread: bool = True,
+        risk: float | None = 0.05,
+        alpha: float = 0.7,
+        learning_rate: float = 0.0003,
+        regression_steps: int = 3000,
+        regression_rate: float = 0.01,
+        regression_batch: int = 32,
+        standardise: bool = True,
+        patience: int | None = 1,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            alpha=alpha, predictor=predictor, risk=risk, learning_rate=learning_rate, standardise=standardise, **options
+        )
+        require(risk is not None, "risk", risk, "between 0 and 1")
+        require(standardise, "standardise", standardise, "true in the recipe")
+        require(regression_steps >= 0, "regression_steps", regression_steps, "at least 0")
+        require(0 < regression_rate < math.inf, "regression_rate", regression_rate, "positive")
+        require(regression_batch >= 1, "regression_batch", regression_batch, "at least 1")
+        require(patience is None or patience >= 1, "patience", patience, "at least 1, or null")
+        self.spread, self.descent = spread, Descent(regression_steps, regression_rate, regression_batch)
+        self.patience, self.candidates = patience or math.inf, Candidates()
+
+    def start(self, train: Batch, validation: Batch) -> None:
+        super().start(train, validation)
+        self.candidates = Candidates()
+        if isinstance(self.predictor, Predictor):
+            descent = self.descent._replace(learning_rate=self.descent.learning_rate * self.model.pace)
+            fit_regression(self.predictor, train, validation, descent)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        optimizer = super().configure_optimizers()
+        optimizer.param_groups[0]["lr"] = self.learning_rate * self.model.pace
+        return optimizer
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # As the packaged configs clip, so that a plain Trainer gives the same model.
+        if self.trainer.gradient_clip_val is None:
+            nn.utils.clip_grad_norm_(self.parameters(), _LONGEST_GRADIENT)
+
+    def score(self) -> float:
+        """The validation regret at the margin that meets the risk. The model takes that margin."""
+        assert self.risk is not None
+        return self.model.score(self.data, self.risk)
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        self._stop_if_futile()
+
+    def on_train_start(self) -> None:
+        if self.global_step == 0:
+            self.first_score = self.score()
+            self.candidates.consider(self, self.first_score, 0)
+
+    def on_validation_epoch_start(self) -> None:
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            score = self.score()
+            # NCCL syncs only what lies on the device.
+            logged = torch.tensor(score, dtype=torch.float64, device=self.device)
+            self.log("val/matched_regret", logged, prog_bar=True, sync_dist=True)
+            self.candidates.consider(self, score, self.global_step)
+            self._stop_if_futile()
+
+    def _stop_if_futile(self) -> None:
+        if not self.model.has_gradient or self.candidates.waited >= self.patience:
+            self.trainer.should_stop = True
+
+    def on_fit_end(self) -> None:
+        # With no validation after the start, there is nothing to choose from, and the last epoch stands.
+        if self.candidates.step or self.candidates.waited:
+            self.candidates.restore(self)
+            self.kept_step = self.candidates.step
+        super().on_fit_end()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        if "optimizer_states" in checkpoint:
+            checkpoint["candidates"] = dict(vars(self.candidates))
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.candidates.load(checkpoint.get("candidates", {}))

@@ -1,0 +1,42 @@
+"""A back-test's figures as one table of text, for the terminal and for the report."""
+
+import math
+from typing import Any
+
+from surefoot.backtests.baselines import TITLES
+
+
+def amount(value: float) -> str:
+    """Money or a quantity, with about four digits."""
+    return "undefined" if not math.isfinite(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if math.isfinite(value) else "undefined"
+
+
+def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header, and a row each for us, the baselines and perfect foresight."""
+    columns = {"mean_objective": ("Mean objective", amount), "gap_to_optimum": ("Worse than foresight", share)}
+    if "risk" in figures or figures["infeasibility"]:
+        columns["infeasibility"] = "Rows broken" if figures.get("measure") == "rows" else "Plans that failed", share
+    columns["worst_infeasibility"] = f"In the worst {figures.get('window')} periods", share
+    columns |= {"shortfall_cost": ("Cost of shortfalls", amount), "fill_rate": ("Fill rate", share)}
+    shown = {key: column for key, column in columns.items() if key in figures}
+    policies = {"Surefoot": figures} | {TITLES[name]: each for name, each in figures["baselines"].items()}
+    if "risk" not in figures:
+        policies = {title.replace(" and its margin", ""): each for title, each in policies.items()}
+    rows = [[title, *(written(each[key]) for key, (_, written) in shown.items())] for title, each in policies.items()]
+    rows.append(["Perfect foresight", amount(figures["mean_optimum"]), *[""] * (len(shown) - 1)])
+    return ["Policy", *(title for title, _ in shown.values())], rows
+
+
+def scope(figures: dict[str, Any]) -> str:
+    """What was scored, in a sentence or more."""
+    notes = {
+        "unscored": "more got a plan, but lack an outcome and are not scored",
+        "relaxed": "had no plan at the full margin, and got the safest one that exists",
+        "uncompared": "had no optimum or no usable plan, and stay out of the mean objectives",
+    }
+    opening = f"{figures['instances']} instances from {figures['start']} to {figures['end']}."
+    return " ".join([opening, *(f"{figures[key]} {note}." for key, note in notes.items() if figures[key])])

@@ -1,0 +1,148 @@
+"""The page of a back-test of decisions."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from datamodules.series.clock import iso
+from odece.policies.plans import own_variables
+from solvers.problems.derived import unknown_only_in_sides
+from solvers.problems.two_stage import TwoStageProblem, linear_core
+from surefoot.backtests.baselines import TITLES
+from surefoot.backtests.scores import OURS, Scores
+from surefoot.backtests.summary import amount, comparison, scope, share
+from surefoot.reports.page import Section, Table, new_figure, write_page
+
+_MOST_LISTED = 12
+_MOST_TICKS = 24
+_STEPPED = re.compile(r"(.*?)[_\[(]?(\d+)[\])]?")
+
+
+def write_report(path: Path, scores: Scores, figures: dict[str, Any]) -> None:
+    sections = [_costs(scores, figures)]
+    if scores.problem.rows:
+        sections += [_risk(scores, figures), _by_row("Failures by row", scores.problem.rows, scores.breaches())]
+    if isinstance(scores.problem, TwoStageProblem):
+        sections.append(_by_row("Shortfalls by row", *scores.late_rows()[:2]))
+    opening = [
+        f"{scope(figures)} Each was decided knowing only what was known at the time.",
+        f"The forecaster is {figures['forecaster']}, refitted every {scores.layout.timing.refit_every} periods.",
+    ]
+    write_page(path, "Back-test", [*sections, _one_plan(scores)], opening)
+
+
+def _costs(scores: Scores, figures: dict[str, Any]) -> Section:
+    figure, axes = new_figure()
+    for name, objectives in scores.objectives.items():
+        lost = pd.Series((objectives - scores.optima)[scores.compared]).groupby(scores.times[scores.compared]).sum()
+        axes.plot(lost.index, lost.cumsum(), label=TITLES.get(name, "Surefoot"), linewidth=2.2 if name == OURS else 1.2)
+    axes.set_ylabel("Lost against foresight, in all")
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+    _dated(axes)
+    text = "Objectives are as they turned out. Perfect foresight is the best plan, had the outcomes been known."
+    if scores.problem.rows:
+        text += " A plan that fails is charged only its own cost, so compare costs only at like rates of failure."
+    else:
+        changes = (scores.objectives["ridge_fitted_once"] - scores.objectives[OURS])[scores.compared]
+        saved = float(np.nansum(changes))
+        text += f" In all, Surefoot did {amount(abs(saved))} {'better' if saved >= 0 else 'worse'} than ridge."
+    return Section("Cost", [text, Table(*comparison(figures)), figure])
+
+
+def _risk(scores: Scores, figures: dict[str, Any]) -> Section:
+    figure, axes = new_figure()
+    for name, colour in ((OURS, "C0"), ("ridge_fitted_once", "C2")):
+        rates = scores.failure_rates(name)
+        axes.plot(
+            rates.index, rates, colour, label=TITLES.get(name, "Surefoot"), linewidth=2.2 if name == OURS else 1.2
+        )
+    axes.axhline(figures["risk"], color="black", linestyle="--", linewidth=1, label="Target")
+    axes.set(ylabel=f"Failures in the last {scores.window} periods", ylim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _dated(axes)
+    text = (
+        f"The target was {share(figures['risk'])}, and {share(figures['infeasibility'])} failed. The margin widens "
+        "after each failure and narrows after each success, so the rate meets the target in the long run. That is no "
+        "certificate: any one stretch may do worse."
+    )
+    return Section("Risk over time", [text, figure])
+
+
+def _by_row(title: str, names: list[str], breaches: np.ndarray) -> Section:
+    counts = (breaches > 1e-9).sum(0)
+    worst = [row for row in np.argsort(-counts, kind="stable")[:_MOST_LISTED] if counts[row]]
+    if not worst:
+        return Section(title, ["No row was ever broken."])
+    rows = [
+        [
+            names[row],
+            counts[row],
+            share(counts[row] / len(breaches)),
+            amount(sizes.sum() / counts[row]),
+            amount(sizes.max()),
+        ]
+        for row, sizes in zip(worst, breaches.T[worst], strict=True)
+    ]
+    text = f"{(counts > 0).sum()} of {len(names)} rows were broken at some time. Sizes are in each row's own units."
+    return Section(title, [text, Table(["Row", "Times", "Share", "Mean size", "Largest"], rows)])
+
+
+def _one_plan(scores: Scores) -> Section:
+    """The last instance that has a plan."""
+    at = int(np.flatnonzero(~np.isnan(scores.decided.x[:, 0])).max(initial=0))
+    whose = "".join(f", {name} {values[at]}" for name, values in scores.groups.items())
+    names, x = own_variables(scores.problem), scores.decided.x[at]
+    figure, axes = new_figure()
+    labels, lines = _against_outcome(scores, at)
+    for (label, values), marker in zip(lines.items(), "os^", strict=False):
+        axes.plot(values, marker=marker, linestyle="-" if len(labels) > _MOST_LISTED else "", label=label)
+    ticks = np.arange(0, len(labels), -(-len(labels) // _MOST_TICKS))
+    axes.set_xticks(ticks, [labels[tick][:30] for tick in ticks], rotation=45, ha="right")
+    axes.legend()
+    return Section(f"One plan: {iso(scores.times[[at]])[0]}{whose}", [figure, _variables(names, x[: len(names)])])
+
+
+def _against_outcome(scores: Scores, at: int) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Each row's two sides, where its unknowns are all on the right. Otherwise, the unknowns themselves."""
+    core, decided = linear_core(scores.problem), scores.decided
+    if core is None or not core.rows or not unknown_only_in_sides(core):
+        names = [parameter.name for parameter in scores.layout.unknown]
+        return names, {"What happened": scores.truth[at], "Forecast": decided.forecast[at]}
+    x, known, truth, forecast = (
+        torch.tensor(part[[at]]) for part in (decided.x, decided.known, scores.truth, decided.forecast)
+    )
+    if isinstance(scores.problem, TwoStageProblem):
+        x[:, scores.problem.recourse.tolist()] = 0
+    happened, expected = (core.g(torch.zeros_like(x), known, each)[0].numpy() for each in (truth, forecast))
+    planned, sign = happened - core.g(x, known, truth)[0].numpy(), np.where(expected < 0, -1, 1)
+    return core.rows, {"What happened": sign * happened, "Forecast": sign * expected, "Planned for": sign * planned}
+
+
+def _variables(names: list[str], x: np.ndarray) -> Figure | Table:
+    """Many variables that are numbered by step get a line for each family. Otherwise the largest are listed."""
+    families: dict[str, dict[int, float]] = {}
+    for name, value in zip(names, x, strict=True):
+        if match := _STEPPED.fullmatch(name):
+            families.setdefault(match[1], {})[int(match[2])] = value
+    if len(names) <= _MOST_LISTED or not 0 < len(families) <= len(names) // 6:
+        largest = sorted(np.argsort(-np.abs(x), kind="stable")[:_MOST_LISTED])
+        return Table(["Variable", "Planned"], [[names[place], amount(x[place])] for place in largest])
+    figure, axes = new_figure()
+    shown = sorted(families.items(), key=lambda item: -np.abs(list(item[1].values())).sum())[:8]
+    lines = [axes.step(*zip(*sorted(values.items()), strict=True), where="mid")[0] for _, values in shown]
+    axes.set(xlabel="Step", ylabel="Planned")
+    figure.legend(lines, [name for name, _ in shown], loc="outside right upper")
+    return figure
+
+
+def _dated(axes: Any) -> None:
+    axes.xaxis.set_major_locator(locator := AutoDateLocator())
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    axes.legend()
