@@ -1,6 +1,6 @@
 """The exact solver against published optima: `python -m benchmarks.tsp_exact FOLDER`.
 
-The folder holds `tsplib/`, with its `optima.txt`, and `tsp_uniform/tsp50.txt`.
+The folder holds `tsplib/` and `atsp/`, each with its `optima.txt`, and `tsp_uniform/tsp50.txt`.
 """
 
 import sys
@@ -22,12 +22,13 @@ def published_optima(folder: Path) -> dict[str, int]:
 def main(folder: str) -> None:
     optimal_tour(distance_matrix(np.random.default_rng(0).random((10, 2))))
     print("| Instance | Found | Published | CPU seconds |\n|---|---|---|---|")
-    for name, optimum in published_optima(Path(folder, "tsplib")).items():
-        (instance,) = read_instances(Path(folder, "tsplib", f"{name}.tsp"))
-        if len(instance) <= 105:
-            began = time.process_time()
-            length = instance.length(optimal_tour(instance.distances()))
-            print(f"| {name} | {length:.0f} | {optimum} | {time.process_time() - began:.2f} |", flush=True)
+    for part, suffix in (("atsp", "atsp"), ("tsplib", "tsp")):
+        for name, optimum in published_optima(Path(folder, part)).items():
+            (instance,) = read_instances(Path(folder, part, f"{name}.{suffix}"))
+            if len(instance) <= 105 or instance.directed:
+                began = time.process_time()
+                length = instance.length(optimal_tour(instance.distances()))
+                print(f"| {name} | {length:.0f} | {optimum} | {time.process_time() - began:.2f} |", flush=True)
     points, optima = solved_instances(Path(folder, "tsp_uniform", "tsp50.txt"), 100)
     began = time.process_time()
     lengths = tour_lengths(points, np.stack([optimal_tour(distance_matrix(each)) for each in points]))

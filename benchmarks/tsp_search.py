@@ -116,7 +116,7 @@ def table(folder: Path, count: int = 30) -> None:
         "sa, 1": partial(find_tours, method="sa"),
         "sa, 1, polished": partial(find_tours, method="sa", polish=True),
     }
-    rows |= {"ils, 1": partial(find_tours, method="ils"), "exact": partial(find_tours, method="exact")}
+    rows |= {method: partial(find_tours, method=method) for method in ("ils", "auto", "exact")}
     rows |= {"OR-Tools": partial(by_ortools, seconds=None), "OR-Tools, guided": partial(by_ortools, seconds=0.5)}
     print_header(f"Method and candidates, first {count} of N = 100", "Gap %", "ms")
     for name, route in rows.items():

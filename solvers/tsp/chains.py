@@ -11,7 +11,7 @@ A `way` of 1 reads the tour forwards, and -1 backwards.
 
 import numpy as np
 
-from solvers.compiled import kernel
+from solvers.compiled import any_int, kernel, routine
 from solvers.tsp.splitmix import draw, two_below
 
 DEPTH = 6
@@ -68,7 +68,7 @@ def iterate(
             for way in range(-1, 2, 2):
                 change -= _chain(costs, near, state, directed, tolerance, stop, way)
         if settled and change > allowance + tolerance:
-            _undo(state, np.int64(0))
+            _undo(state, any_int(0))
             continue
         excess += change
         if excess < -tolerance:
@@ -78,7 +78,7 @@ def iterate(
     return excess
 
 
-@kernel
+@routine
 def _kick(costs: np.ndarray, near: np.ndarray, state: np.ndarray, random: np.uint64) -> float:
     """A double bridge, which no single move undoes: the stretches A B C D become A D C B. Returns what it costs."""
     count = len(costs)
@@ -111,7 +111,7 @@ def _kick(costs: np.ndarray, near: np.ndarray, state: np.ndarray, random: np.uin
     return change
 
 
-@kernel
+@routine
 def _chain(
     costs: np.ndarray, near: np.ndarray, state: np.ndarray, directed: bool, tolerance: float, t1: int, way: int
 ) -> float:
@@ -140,7 +140,7 @@ def _chain(
     return 0.0
 
 
-@kernel
+@routine
 def _best_move(
     costs: np.ndarray,
     near: np.ndarray,
@@ -191,7 +191,7 @@ def _best_move(
     return kind, best3, best4, best5, best6, most
 
 
-@kernel
+@routine
 def _make(state: np.ndarray, kind: int, way: int, t1: int, t2: int, t3: int, t4: int, t5: int, t6: int) -> None:
     if kind == SWAP and way > 0:
         _swap(state, t1, t5, t3)
@@ -206,7 +206,7 @@ def _make(state: np.ndarray, kind: int, way: int, t1: int, t2: int, t3: int, t4:
             _two_opt(state, t1, t4, t6, t5)
 
 
-@kernel
+@routine
 def _swap(state: np.ndarray, a: int, b: int, c: int) -> None:
     """Cut after three stops, given in the tour's order, and swap two stretches. Any two give the same cycle."""
     count = state[COUNTERS, STOPS]
@@ -219,7 +219,7 @@ def _swap(state: np.ndarray, a: int, b: int, c: int) -> None:
     _record(state, i + 1, first + second)
 
 
-@kernel
+@routine
 def _two_opt(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
     """Replace the legs a-b and c-d, which run the same way, by a-c and b-d. The shorter side is reversed."""
     count = state[COUNTERS, STOPS]
@@ -229,7 +229,7 @@ def _two_opt(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
     _record(state, state[PLACE, b] if 2 * size <= count else state[PLACE, c] + 1, min(size, count - size))
 
 
-@kernel
+@routine
 def _record(state: np.ndarray, origin: int, size: int) -> None:
     """Reverse a stretch, so that it can be undone."""
     state[ORIGINS, state[COUNTERS, REVERSALS]], state[SIZES, state[COUNTERS, REVERSALS]] = origin, size
@@ -237,14 +237,14 @@ def _record(state: np.ndarray, origin: int, size: int) -> None:
     _reverse(state, origin, size)
 
 
-@kernel
-def _undo(state: np.ndarray, mark: np.int64) -> None:
+@routine
+def _undo(state: np.ndarray, mark: int) -> None:
     while state[COUNTERS, REVERSALS] > mark:
         state[COUNTERS, REVERSALS] -= 1
         _reverse(state, state[ORIGINS, state[COUNTERS, REVERSALS]], state[SIZES, state[COUNTERS, REVERSALS]])
 
 
-@kernel
+@routine
 def _reverse(state: np.ndarray, origin: int, size: int) -> None:
     count = state[COUNTERS, STOPS]
     i, j = origin % count, (origin + size - 1) % count
@@ -254,31 +254,31 @@ def _reverse(state: np.ndarray, origin: int, size: int) -> None:
         i, j = (i + 1 if i + 1 < count else 0), (j - 1 if j > 0 else count - 1)
 
 
-@kernel
+@routine
 def _wake(state: np.ndarray, stop: int) -> None:
     if not state[STACKED, stop]:
         state[STACKED, stop], state[STACK, state[COUNTERS, HEIGHT]] = 1, stop
         state[COUNTERS, HEIGHT] += 1
 
 
-@kernel
+@routine
 def _next(state: np.ndarray, stop: int, way: int) -> int:
     place, count = state[PLACE, stop] + way, state[COUNTERS, STOPS]
     return state[TOUR, 0 if place == count else count - 1 if place < 0 else place]
 
 
-@kernel
+@routine
 def _steps(state: np.ndarray, origin: int, stop: int, way: int) -> int:
     steps = (state[PLACE, stop] - state[PLACE, origin]) * way
     return steps if steps >= 0 else steps + state[COUNTERS, STOPS]
 
 
-@kernel
+@routine
 def _cost(costs: np.ndarray, a: int, b: int, way: int) -> float:
     return costs[a, b] if way > 0 else costs[b, a]
 
 
-@kernel
+@routine
 def _is_new(state: np.ndarray, a: int, b: int) -> bool:
     """Whether this chain may have added the leg. Removing it again would go in circles."""
     return state[TOUCHED, a] == state[COUNTERS, CHAIN] and state[TOUCHED, b] == state[COUNTERS, CHAIN]

@@ -50,7 +50,11 @@ def draw_arrows(axes: Axes, origins: np.ndarray, targets: np.ndarray, colour: Co
 
 
 def sketched_points(costs: np.ndarray) -> np.ndarray:
-    """Points (N, 2) about as far apart as `costs` (N, N) say, by classical scaling, for stops without coordinates."""
-    squares = np.minimum(costs, costs.T) ** 2
+    """Points (N, 2) for stops without coordinates, by classical scaling of `costs` (N, N).
+
+    Only the order of the costs counts, which spreads out a crowded town and draws far stops in.
+    """
+    either_way = np.minimum(costs, costs.T)
+    squares = (np.searchsorted(np.sort(either_way, axis=None), either_way) / costs.size) ** 2
     values, vectors = np.linalg.eigh((squares.mean(0) + squares.mean(1)[:, None] - squares - squares.mean()) / 2)
     return vectors[:, :-3:-1] * np.sqrt(values[:-3:-1].clip(0))

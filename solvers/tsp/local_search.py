@@ -6,7 +6,7 @@ ends of its edges back there, so a repair costs time in proportion to the damage
 
 import numpy as np
 
-from solvers.compiled import inline, kernel
+from solvers.compiled import any_int, kernel, routine
 from solvers.tsp.splitmix import draw, two_below
 
 NEIGHBOURS = 10
@@ -53,7 +53,7 @@ def _neighbours(distances: np.ndarray, size: int) -> np.ndarray:
 @kernel
 def _improve(distances: np.ndarray, near: np.ndarray, tours: np.ndarray, kicks: int, random: np.uint64) -> None:
     count = len(distances)
-    state, tolerance = np.zeros((4, count + 1), np.int64), 1e-12 * max(distances.max(), -distances.min())
+    state, tolerance = np.zeros((4, count + 1), np.int64), 1e-12 * _largest(distances)
     for best in tours:
         _load(state, best)
         gain = np.inf
@@ -74,19 +74,29 @@ def _improve(distances: np.ndarray, near: np.ndarray, tours: np.ndarray, kicks: 
                 _load(state, best)
 
 
-@inline
+@routine
+def _largest(distances: np.ndarray) -> float:
+    """The largest size of an entry. NumPy's own `max` and `min` take long to compile."""
+    largest = 0.0
+    for a in range(len(distances)):
+        for b in range(len(distances)):
+            largest = max(largest, abs(distances[a, b]))
+    return largest
+
+
+@routine
 def _load(state: np.ndarray, tour: np.ndarray) -> None:
     for place in range(len(tour)):
         state[TOUR, place], state[PLACE, tour[place]] = tour[place], place
 
 
-@inline
+@routine
 def _store(state: np.ndarray, tour: np.ndarray) -> None:
     for place in range(len(tour)):
         tour[place] = state[TOUR, place]
 
 
-@kernel
+@routine
 def _kick(distances: np.ndarray, state: np.ndarray, origin: np.int64, first: np.int64, second: np.int64) -> float:
     """Move the `first` nodes after a place behind the `second` nodes that follow them, and return what that costs."""
     count = len(distances)
@@ -99,7 +109,7 @@ def _kick(distances: np.ndarray, state: np.ndarray, origin: np.int64, first: np.
     return added - distances[before, head] - distances[tail, after] - distances[left, right]
 
 
-@kernel
+@routine
 def _descend(distances: np.ndarray, near: np.ndarray, state: np.ndarray, tolerance: float) -> float:
     """Make gaining moves until no node is restless, and return their gain."""
     total = 0.0
@@ -113,7 +123,7 @@ def _descend(distances: np.ndarray, near: np.ndarray, state: np.ndarray, toleran
     return total
 
 
-@inline
+@routine
 def _two_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, a: int, way: int, tolerance: float) -> float:
     """Trade the edge from `a` for one to a nearer node, if that gains."""
     b = _next(state, a, way)
@@ -129,7 +139,7 @@ def _two_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, a: int,
     return 0.0
 
 
-@inline
+@routine
 def _or_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, head: int, way: int, tolerance: float) -> float:
     """Move a short stretch that starts at `head` to either side of a node near it, if that gains."""
     before, tail, middle = _next(state, head, -way), head, head
@@ -152,18 +162,20 @@ def _or_opt(distances: np.ndarray, near: np.ndarray, state: np.ndarray, head: in
     return 0.0
 
 
-@kernel
+@routine
 def _carry(state: np.ndarray, before: int, head: int, tail: int, after: int, left: int, right: int) -> None:
     """From `before head..tail after ... left right` to `before after ... left tail..head right`."""
     _exchange(state, before, head, left, right)
     _exchange(state, before, left, after, tail)
 
 
-@kernel
+@routine
 def _exchange(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
     """Replace the edges a-b and c-d, which run the same way, by a-c and b-d. The shorter side is reversed."""
     count = state.shape[1] - 1
-    i, j = (state[PLACE, b], state[PLACE, c]) if _next(state, a, 1) == b else (state[PLACE, a], state[PLACE, d])
+    i, j = (
+        (state[PLACE, b], state[PLACE, c]) if _next(state, a, any_int(1)) == b else (state[PLACE, a], state[PLACE, d])
+    )
     size = (j - i) % count + 1
     if 2 * size > count:
         i, j, size = (j + 1) % count, (i - 1) % count, count - size
@@ -175,13 +187,13 @@ def _exchange(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
         _wake(state, node)
 
 
-@inline
+@routine
 def _next(state: np.ndarray, node: int, way: int) -> int:
     place, count = state[PLACE, node] + way, state.shape[1] - 1
     return state[TOUR, 0 if place == count else count - 1 if place < 0 else place]
 
 
-@inline
+@routine
 def _wake(state: np.ndarray, node: int) -> None:
     if not state[STACKED, node]:
         state[STACKED, node], state[STACK, state[STACK, -1]] = 1, node
