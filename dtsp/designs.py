@@ -176,24 +176,25 @@ class Local(Design):
     def score(self, run: Pass, batch: TourBatch, training: bool) -> Score:
         # With the nodes numbered in the tour's order, step t stands at node t, and node n is followed by n + 1.
         stops, steps = _stops(batch), self._steps(batch, training)
-        returns, current, nodes = self._returns_to_go(stops, steps), steps.flatten(), stops.shape[1]
+        returns, nodes = self._returns_to_go(stops, steps), stops.shape[1]
+        current = steps.flatten().to(stops.device)
         unvisited = torch.arange(nodes, device=stops.device) > current[:, None]
         maps = stops.repeat_interleave(self.scored_steps, 0)
         view = view_of(maps, current, torch.zeros_like(current), unvisited, self.candidates, self.groups)
         logits, predicted = run(view, returns=returns.flatten())
         move, onward = successor_losses(logits, view, (view.nodes + 1) % nodes, self.candidates)
-        actions = (move + self.successor_weight * onward).view_as(steps).mean(1)
-        return Score(actions, predicted.view_as(steps), returns)
+        actions = (move + self.successor_weight * onward).view_as(returns).mean(1)
+        return Score(actions, predicted.view_as(returns), returns)
 
     def _steps(self, batch: TourBatch, training: bool) -> Tensor:
         """(B, T) one step from each of T equal parts of the tour, less its last step, which leaves no choice.
 
-        The CPU's generator draws them, since checkpoints keep that.
+        They are on the CPU, whose generator draws them, since checkpoints keep that.
         """
         count, nodes = batch.tours.shape
         within = torch.rand(count, self.scored_steps) if training else torch.full((count, self.scored_steps), 0.5)
         shares = (torch.arange(self.scored_steps) + within) / self.scored_steps
-        return (shares * (nodes - 2)).long().to(batch.tours.device)
+        return (shares * (nodes - 2)).long()
 
     def _returns_to_go(self, stops: Tensor, steps: Tensor) -> Tensor:
         return returns_to_go(stops, steps, self.horizon, to_bound=self.returns == "bound")

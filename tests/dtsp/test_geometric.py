@@ -3,7 +3,7 @@ import pytest
 import torch
 from lightning import Trainer, seed_everything
 
-from datamodules.tsp import TSPDataModule
+from datamodules.tsp import TourBatch, TSPDataModule
 from dtsp import DecisionTransformer
 from dtsp.augmentation import augmented, reflected
 from dtsp.geometric import GeometricTransformer
@@ -129,3 +129,14 @@ def test_it_gains_on_logged_tours_of_mixed_sizes_in_any_units(fit, figures, tmp_
     budget = ["--trainer.max_steps=150", "--trainer.val_check_interval=150", "--model.width=32"]
     result = figures(fit("--config=configs/tsp20_fast.yaml", *data, *budget))
     assert result["instances"] == 150 and result["gap_percent"] is None and result["gain_percent"] > 12
+
+
+def test_only_training_takes_detours_and_it_learns_the_way_back(monkeypatch):
+    torch.manual_seed(0)
+    model, points, scored = DecisionTransformer(**REPLANNING | {"detours": 1.0}), torch.rand(16, 20, 2), []
+    batch = TourBatch(points, torch.from_numpy(heuristic_tours(points.numpy(), "ils")), torch.ones(16))
+    monkeypatch.setattr("dtsp.designs.action_loss", lambda logits, *labels: scored.append(labels) or torch.zeros(16))
+    model._losses(batch), model._losses(batch, training=True)
+    (validated, _), (trained, advice) = scored
+    assert torch.equal(validated, batch.tours) and not torch.equal(trained, batch.tours)
+    assert not torch.equal(advice, trained[:, 1:])

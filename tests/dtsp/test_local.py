@@ -95,8 +95,8 @@ def test_successor_losses_by_hand():
 def test_absent_candidates_count_for_nothing():
     view = view_at(torch.rand(1, 3, 2), 1)
     logits = torch.zeros(1, 9, 9)
-    logits[0, CANDIDATES, FIRST] = 50
-    assert successor_losses(logits, view, (view.nodes + 1) % 3, candidates=4)[1].item() == pytest.approx(0)
+    logits[0, CANDIDATES, FIRST] = np.log(8)
+    assert successor_losses(logits, view, (view.nodes + 1) % 3, candidates=4)[1].item() == pytest.approx(np.log(2))
     network = Local(**SHAPE).build()
     garbled = view._replace(features=view.features + 9 * ~view.present[..., None])
     clean, other = (network(each, torch.zeros(1))[0][:, CURRENT].softmax(1) for each in (view, garbled))
@@ -192,3 +192,9 @@ def test_training_starts_from_a_smaller_model_and_resumes_without_it(learned, tm
 def test_a_start_of_another_shape_is_refused(learned, other):
     with pytest.raises(InputError, match=r"model\.start_from must be"):
         train({"start_from": learned[1]} | other, 1)
+
+
+def test_the_return_reaches_the_pointer_but_not_its_own_prediction():
+    network, view = Local(**SHAPE).build(), view_at(torch.rand(1, 9, 2), 2)
+    (logits, predicted), (other_logits, other) = (network(view, torch.tensor([wish])) for wish in (-2.0, 0.0))
+    assert torch.equal(predicted, other) and not torch.allclose(logits, other_logits)

@@ -161,3 +161,22 @@ def test_it_trains_on_a_gpu(compile):
     model.finish(trainer)
     trainer.test(model, trainer.datamodule, verbose=False)
     assert 0 <= model.figures()["gap_percent"] < 100
+
+
+def test_the_loss_weighs_the_expectile_of_minus_the_length():
+    model, batch = DecisionTransformer(**TINY, alpha=0.8, return_weight=3), tiny_data().sample("train", 4)[0]
+    torch.nn.init.zeros_(model.network.return_head.weight)
+    torch.nn.init.constant_(model.network.return_head.bias, -20)
+    losses, lengths = model._losses(batch), tour_lengths(batch.points.numpy(), batch.tours.numpy())
+    assert losses["return_loss"].tolist() == pytest.approx(0.8 * (20 - lengths) ** 2, rel=1e-5)
+    torch.testing.assert_close(losses["loss"], losses["action_loss"] + 3 * losses["return_loss"])
+
+
+@pytest.mark.parametrize(
+    ("target", "aim"), [("predicted", (None, 0)), ("offset", (None, 0.5)), ("zero", (0, 0)), ("mean", (-3, 0))]
+)
+def test_each_target_asks_for_its_own_return(target, aim, monkeypatch):
+    monkeypatch.setattr("dtsp.module.decode", lambda network, points, fixed, offset, starts: (fixed, offset))
+    model = DecisionTransformer(**TINY, target=target, offset=0.5)
+    model.mean_return.fill_(-3)
+    assert model(torch.rand(1, 8, 2)) == aim

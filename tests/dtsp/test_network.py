@@ -1,7 +1,10 @@
+import math
+from types import SimpleNamespace
+
 import pytest
 import torch
 
-from dtsp.decoding import decode
+from dtsp.decoding import Starts, decode
 from dtsp.losses import action_loss, expectile_loss
 from dtsp.network import PointerTransformer
 
@@ -103,6 +106,7 @@ class Recorder:
         ({}, [-5, -5, -5]),
         ({"offset": 1}, [-4, -5, -5]),
         ({"fixed": 0.0}, [0, 0, 0]),
+        ({"fixed": -2.0}, [-2, -2, -2]),
     ],
 )
 def test_decoding_feeds_the_chosen_return(options, fed):
@@ -124,3 +128,22 @@ def test_cross_entropy_spreads_over_unvisited_nodes_only():
 def test_the_expectile_punishes_a_low_prediction_more():
     losses = expectile_loss(torch.tensor([[-6.0], [-2.0]]), torch.tensor([[-4.0], [-4.0]]), alpha=0.99)
     assert losses.tolist() == pytest.approx([0.99 * 4, 0.01 * 4])
+
+
+def test_the_expectile_is_a_mean_over_steps():
+    assert expectile_loss(torch.zeros(1, 2), torch.tensor([[1.0, 3.0]]), alpha=0.5).item() == pytest.approx(2.5)
+
+
+def test_advice_is_scored_in_the_place_of_the_tours_moves():
+    logits = torch.tensor([[[1.0, 1, 3], [1, 1, 1]]]).log()
+    loss = action_loss(logits, torch.tensor([[0, 1, 2]]), advice=torch.tensor([[2, 2]]))
+    assert loss.item() == pytest.approx(-math.log(3 / 4) / 2)
+
+
+def test_sampled_tours_follow_the_models_chances_and_the_others_are_greedy():
+    chances, each = torch.tensor([0.0, 0.6, 0.3, 0.1]), 8000
+    steady = SimpleNamespace(observe=torch.zeros_like, point=lambda _: chances.log().expand(each, 4))
+    starts = Starts(torch.zeros(each, dtype=torch.long), torch.arange(each) >= 50, torch.Generator().manual_seed(0))
+    tours = decode(SimpleNamespace(begin=lambda *_: steady), torch.rand(1, 4, 2), starts=starts)
+    assert tours[:50].unique(dim=0).tolist() == [[0, 1, 2, 3]]
+    assert (tours[50:, 1].bincount() / (each - 50)).tolist() == pytest.approx(chances.tolist(), abs=0.015)

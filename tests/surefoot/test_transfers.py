@@ -100,7 +100,7 @@ def test_decisions(method, settings, fetches):
 
 @pytest.mark.parametrize(
     ("settings", "fetches"),
-    [({"nodes": 6}, 0), (OURS, 1), (OURS | {"replanning": 2, "detours": 1.0}, 4), ({"network": "local"}, 2)],
+    [({"nodes": 6}, 0), (OURS, 1), (OURS | {"replanning": 2, "detours": 1.0}, 4), ({"network": "local"}, 1)],
 )
 def test_tours(settings, fetches):
     data = TSPDataModule(6, train_instances=8, val_instances=4, val_optima=2)
