@@ -23,7 +23,7 @@ __all__ = ["find_routes", "find_tours"]
 Method = Literal["auto", "model", "nn", "ni", "fi", "sa", "ils", "exact"]
 MAX_MODEL_NODES = 2_000
 MAX_CANDIDATES = 10_000
-BOUND_SHARE = 0.25
+BOUND_SHARE = 0.1
 """The lower bound gets about this share of the time that the search took."""
 
 

@@ -173,9 +173,8 @@ def _carry(state: np.ndarray, before: int, head: int, tail: int, after: int, lef
 def _exchange(state: np.ndarray, a: int, b: int, c: int, d: int) -> None:
     """Replace the edges a-b and c-d, which run the same way, by a-c and b-d. The shorter side is reversed."""
     count = state.shape[1] - 1
-    i, j = (
-        (state[PLACE, b], state[PLACE, c]) if _next(state, a, any_int(1)) == b else (state[PLACE, a], state[PLACE, d])
-    )
+    forwards = _next(state, a, any_int(1)) == b
+    i, j = (state[PLACE, b], state[PLACE, c]) if forwards else (state[PLACE, a], state[PLACE, d])
     size = (j - i) % count + 1
     if 2 * size > count:
         i, j, size = (j + 1) % count, (i - 1) % count, count - size

@@ -10,9 +10,9 @@ from solvers.tsp.chains import iterate, new_state
 from solvers.tsp.distances import is_symmetric
 from solvers.tsp.neighbours import neighbour_lists
 
-KICKS_A_STOP = 20
+KICKS_A_STOP = 10
 DIRECTED_KICKS_A_STOP = 200
-MOST_KICKS = 30_000
+FEWEST_KICKS, MOST_KICKS = 2_000, 30_000
 HEAT = 0.5
 """At first a kick may lose about this share of a typical leg's cost, and still be kept. It falls to 0."""
 MAX_ENUMERATED = 7
@@ -46,7 +46,7 @@ def short_tour(costs: np.ndarray, seed: int = 0, time_limit: float | None = None
     nearby = np.abs(np.take_along_axis(costs, onward, 1))
     typical = float(np.quantile(nearby[nearby > 0], 0.25)) if nearby.any() else 0.0
     tolerance = max(1e-9 * typical, 1e-14 * max(costs.max(), -costs.min()))
-    kicks = min(count * (DIRECTED_KICKS_A_STOP if directed else KICKS_A_STOP), MOST_KICKS)
+    kicks = int(np.clip(count * (DIRECTED_KICKS_A_STOP if directed else KICKS_A_STOP), FEWEST_KICKS, MOST_KICKS))
     if time_limit is not None:
         kicks = max(kicks, count**3)
     state, random, excess = new_state(best), np.random.default_rng(seed), 0.0

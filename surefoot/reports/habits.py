@@ -85,11 +85,7 @@ def write_habits_report(
             [
                 f"The plan missed {typical.plan.missed:.0%} of this day's legs, which is the median. The square is the "
                 "depot. Orange legs are on one side only."
-                + (
-                    " The map is sketched from the table of costs, and is not to scale."
-                    if places.points is None
-                    else ""
-                ),
+                + (" The map is sketched from the costs, and is not to scale." if places.points is None else ""),
                 _maps(places, typical),
             ],
         ),
