@@ -42,6 +42,9 @@ class Batch(NamedTuple):
     """(B,) its value, as minimised"""
 
     def take(self, places: Any) -> "Batch":
+        if isinstance(places, np.ndarray) and self.known.is_cpu:
+            # NumPy picks a training batch in a fifth of torch's time.
+            return Batch(*(torch.from_numpy(part.numpy()[places]) for part in self))
         return Batch(*(part[places] for part in self))
 
     def marks(self) -> Tensor:

@@ -11,6 +11,8 @@ from odece.decisions.outcomes import Solved
 from odece.forecasting.predictors import require_usable
 from solvers.solutions import Settings, Solutions
 
+_CPU = torch.device("cpu")
+
 
 class Solvable(Protocol):
     """A `Problem`, or anything else that is solved as one is."""
@@ -37,13 +39,15 @@ class Solver:
 
 
 def solved_of(solutions: Solutions) -> Solved:
-    return Solved(torch.from_numpy(np.nan_to_num(solutions.x)), torch.from_numpy(solutions.found))
+    return Solved(torch.from_numpy(solutions.x).nan_to_num(), torch.from_numpy(solutions.found))
 
 
 def on_cpu(known: Tensor, cautious: Cautious) -> tuple[Tensor, Tensor, Tensor]:
     """Everything crosses in one transfer."""
     parts = [part.detach().double() for part in (known, *cautious)]
-    flat = torch.cat([part.flatten() for part in parts]).cpu().split([part.numel() for part in parts])
-    given, unknown, tightening = (piece.view(part.shape) for piece, part in zip(flat, parts, strict=True))
+    if known.device != _CPU:
+        flat = torch.cat([part.flatten() for part in parts]).cpu().split([part.numel() for part in parts])
+        parts = [piece.view(part.shape) for piece, part in zip(flat, parts, strict=True)]
+    given, unknown, tightening = (part.contiguous() for part in parts)
     require_usable(unknown)
     return given, unknown, tightening

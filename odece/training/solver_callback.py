@@ -11,7 +11,7 @@ from torch import Tensor
 
 from odece.decisions.margin import Cautious
 from odece.decisions.outcomes import Solved
-from odece.decisions.solver import Solvable, Solver, on_cpu
+from odece.decisions.solver import Solvable, Solver, on_cpu, solved_of
 from odece.training.pool import SolutionPool
 from solvers.problems import Problem
 from solvers.solutions import NODE_BUDGET, Backend, Settings
@@ -57,25 +57,33 @@ class SolverCallback(Solver, Callback):
         """The predicted solutions, without gradient, on the device of the inputs."""
         assert isinstance(problem, Problem)
         began = time.perf_counter()
-        given, unknown, tightening = on_cpu(known, cautious)
-        x, found = given.new_zeros(len(given), len(problem.variables)), torch.zeros(len(given), dtype=torch.bool)
-        if self._pool is not None:
-            x, found = self._pool.best(problem, given, unknown, tightening)
-            if self._step is not None:
-                found &= torch.from_numpy(np.random.default_rng(self._step).random(len(given)) >= self.share)
+        inputs = on_cpu(known, cautious)
+        x, found = self._solve_afresh(problem, *inputs) if self._pool is None else self._solve_some(problem, *inputs)
+        if self._step is not None:
+            self._tally["instances"] += len(x)
+            self._tally["no_solution"] += found.tolist().count(False)
+            self._tally["microseconds"] += round(1e6 * (time.perf_counter() - began))
+        return Solved(x.to(known.device), found.to(known.device))
+
+    def _solve_afresh(self, problem: Problem, known: Tensor, unknown: Tensor, tightening: Tensor) -> Solved:
+        answers = self._exact(problem, known, unknown, tightening)
+        if self._step is not None:
+            self._tally["scip"] += int(np.count_nonzero(answers.by_scip))
+        return solved_of(answers)
+
+    def _solve_some(self, problem: Problem, known: Tensor, unknown: Tensor, tightening: Tensor) -> Solved:
+        """The others take the pool's best."""
+        assert self._pool is not None
+        x, found = self._pool.best(problem, known, unknown, tightening)
+        if self._step is not None:
+            found &= torch.from_numpy(np.random.default_rng(self._step).random(len(known)) >= self.share)
         asked = ~found
         if asked.any():
-            answers = self._exact(problem, given[asked], unknown[asked], tightening)
-            x[asked], found[asked] = torch.from_numpy(np.nan_to_num(answers.x)), torch.from_numpy(answers.found)
+            x[asked], found[asked] = self._solve_afresh(problem, known[asked], unknown[asked], tightening)
         if self._step is not None:
-            if self._pool is not None:
-                self._pool.add(x[asked & found])
-            by_scip = int(answers.by_scip.sum()) if asked.any() else 0
-            self._tally.update(
-                instances=len(x), scip=by_scip, cached=int((~asked).sum()), no_solution=int((~found).sum())
-            )
-            self._tally.update(microseconds=round(1e6 * (time.perf_counter() - began)))
-        return Solved(x.to(known.device), found.to(known.device))
+            self._pool.add(x[asked & found])
+            self._tally["cached"] += int((~asked).sum())
+        return Solved(x, found)
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if self.share < 1:
