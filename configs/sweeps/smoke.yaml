@@ -5,6 +5,10 @@ parts:
     seeds: [11, 12]
     options: {data.features: 10, data.train: 32, data.validation: 20, data.calibration: 100, data.test: 20}
     parts: [odece.yaml]
+  - name: costs
+    core_minutes: 1
+    options: {data.train: 32, data.validation: 20, data.calibration: 100, data.test: 20}
+    parts: [costs.yaml]
   - name: tsp20
     core_minutes: 1
     configs: [configs/tsp20.yaml, configs/tsp/cpu.yaml]

@@ -1,6 +1,7 @@
 """Losses for unknown costs. Both compare decisions under the true rows, so only the costs get a gradient.
 
-Below, c is the true cost vector, p the predicted one, and x*(c) an optimum for the costs c.
+Below, c is the true cost vector, p the predicted one, and x*(c) an optimum for the costs c. A problem that maximises
+holds minus its objective, so the losses serve either sense.
 """
 
 import torch
@@ -8,7 +9,11 @@ from torch import Tensor
 
 from datamodules.instances import Batch
 from odece.decisions.margin import Cautious
+from odece.decisions.outcomes import Solved
 from odece.decisions.planner import Planner
+from odece.decisions.solver import solved_of
+from solvers.problems import LinearProblem
+from solvers.problems.derived import within_reach
 
 
 def spo_plus(planner: Planner, predicted: Tensor, batch: Batch) -> Tensor:
@@ -28,7 +33,20 @@ def perturbed_fenchel_young(planner: Planner, predicted: Tensor, noise: Tensor, 
 def _lead_over_optimum(planner: Planner, costs: Tensor, known: Tensor, truth: Tensor, optimum: Tensor) -> Tensor:
     """(B,) by how much the best decision under some `costs` beats the true optimum, under those costs."""
     problem = planner.problem
-    unknowns = Cautious(torch.cat([truth, costs], 1), truth.new_zeros(len(problem.rows)))
-    rival = planner.solver.solve(planner.program, known, unknowns)
-    # Costs that leave the problem unbounded give no rival, and no gradient.
-    return (problem.cost(optimum, known, costs) - problem.cost(rival.x, known, costs)) * rival.found
+    assert isinstance(problem, LinearProblem)
+    rival = _rivals(planner, known, torch.cat([truth, costs.detach()], 1), optimum)
+    return problem.cost_of_step((optimum - rival.x) * rival.found[:, None], known, costs)
+
+
+def _rivals(planner: Planner, known: Tensor, unknown: Tensor, optimum: Tensor) -> Solved:
+    """The best decisions, for `unknown` as the planner's program takes it: the rows' values, and then the costs."""
+    program, no_margin = planner.program, known.new_zeros(len(planner.problem.rows))
+    assert isinstance(program, LinearProblem)
+    x, found = planner.solver.solve(program, known, Cautious(unknown, no_margin))
+    if not found.all():
+        # The true optimum meets these rows, so the costs have left the problem unbounded, and the loss infinite. The
+        # best decision in a box around the true optima shows which costs are to blame.
+        boxed, lost = within_reach(program, max(2 * float(optimum.abs().max()), 1.0)), ~found
+        again = solved_of(planner.solver.solutions(boxed, known[lost], Cautious(unknown[lost], no_margin)))
+        x[lost], found[lost] = (part.to(x.device) for part in again)
+    return Solved(x, found)

@@ -1,6 +1,7 @@
 """The methods that learn unknown costs from the decisions that they lead to."""
 
 import math
+import warnings
 from typing import Any
 
 import torch
@@ -17,18 +18,27 @@ class CostMethod(Odece):
     """Minimises a loss on the costs. Where constraints hold unknowns too, Odece's loss joins it, on one predictor."""
 
     learns_costs = True
+    expects_costs = True
+    """Whether a task with known costs suggests that the user meant another method."""
 
     def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         """(B,)"""
         return spo_plus(self.model.rule.planner, forecast.mean, batch)
 
+    def require_trainable(self) -> None:
+        super().require_trainable()
+        if self.expects_costs and not self.problem.unknown_costs:
+            warnings.warn(
+                f"This task has no unknown cost, so {type(self).__name__} trains with Odece's loss alone.", stacklevel=2
+            )
+
     def loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         if not self.problem.unknown_costs:
             return super().loss(forecast, batch)
         costs = self.cost_loss(forecast, batch).mean()
-        self.log_training(batch, cost_loss=costs)
         if not self.problem.rows:
             return costs
+        self.log_training(batch, cost_loss=costs)
         # As a share of the optima, the loss is free of the objective's units, and comparable to Odece's.
         return costs / batch.objective.abs().mean().clamp(min=1e-9) + super().loss(forecast, batch)
 
@@ -42,7 +52,7 @@ class PerturbedFenchelYoung(CostMethod):
 
     Args:
         samples: Perturbed costs for each instance.
-        sigma: The deviation of their normal noise, in the units of the costs.
+        sigma: The size of their normal noise, as a multiple of each cost's deviation in the training data.
     """
 
     def __init__(self, samples: int = 10, sigma: float = 1.0, **options: Any) -> None:
@@ -51,8 +61,11 @@ class PerturbedFenchelYoung(CostMethod):
         require(0 < sigma < math.inf, "sigma", sigma, "positive")
         self.samples, self.sigma = samples, sigma
 
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        self._noise_size = self.sigma * self.data.split("train").unknown.std(0, correction=0)
+
     def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         # The CPU's generator draws the noise, since checkpoints keep that.
-        noise = torch.randn(len(batch.known), self.samples, forecast.mean.shape[1], dtype=torch.float64)
-        noise = self.sigma * noise.to(forecast.mean.device)
-        return perturbed_fenchel_young(self.model.rule.planner, forecast.mean, noise, batch)
+        noise = self._noise_size * torch.randn(len(batch.known), self.samples, len(self._noise_size))
+        return perturbed_fenchel_young(self.model.rule.planner, forecast.mean, noise.to(forecast.mean.device), batch)

@@ -38,6 +38,7 @@ class Recipe(CostMethod):
 
     monitor = "val/matched_regret"
     keeps_best = learns_priced_rows = takes_estimators = True
+    expects_costs = False
 
     def __init__(
         self,

@@ -55,6 +55,15 @@ def without_integers(problem: LinearProblem) -> LinearProblem:
     )
 
 
+def within_reach(problem: LinearProblem, reach: float) -> LinearProblem:
+    """The same problem, with no variable further than `reach` from zero."""
+    lower, upper, integer = problem.domain
+    domain = Domain.of(np.maximum(lower, -reach), np.minimum(upper, reach), integer)
+    return LinearProblem(
+        problem.variables, domain, problem.all_rows, problem.terms, problem.known, problem.unknown, problem.maximise
+    )
+
+
 class Program:
     """A program that is put together piece by piece, and then solved for many values of its parameters.
 

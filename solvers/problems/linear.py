@@ -90,6 +90,8 @@ class LinearProblem(Problem):
         parts = {"g": self.uncertain, "certain": self.certain, "f": torch.tensor([len(all_rows)])}
         self._parts = {(name, torch.device("cpu")): terms.within(rows) for name, rows in parts.items()}
         self._parts["all", torch.device("cpu")] = terms
+        in_step = (terms.row == len(all_rows)) & (terms.column < len(variables))
+        self._parts["step", torch.device("cpu")] = Terms(*(part[in_step] for part in terms))
         self._tightened = self.uncertain.numpy()
         self._assembly = Assembly([part.numpy() for part in terms], len(all_rows), domain)
 
@@ -105,6 +107,12 @@ class LinearProblem(Problem):
 
     def cost(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
         return self._part("f", x.device).values(x, known, unknown).sum(1)
+
+    def cost_of_step(self, step: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
+        """(B,) `cost(x + step) - cost(x)`, which is the same for every x."""
+        terms = self._part("step", step.device)
+        parameters = torch.cat([known.new_ones(len(known), 1), known, unknown], 1).index_select(1, terms.parameter)
+        return torch.linalg.vecdot(parameters, step.index_select(1, terms.column) * terms.factor)
 
     def g(self, x: Tensor, known: Tensor, unknown: Tensor) -> Tensor:
         terms = self._part("g", x.device)

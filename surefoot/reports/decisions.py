@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from scipy.stats import ttest_rel
 
+from surefoot.reports.costs import cost_table
 from surefoot.reports.decision_figures import learning_curves, trade_off
 from surefoot.reports.document import NONE, NOT_RUN, Cell, Number, Part, Table
 from surefoot.reports.records import Record, by_seed
-from surefoot.reports.tasks import FIGURES, Task, sort_into_tasks
+from surefoot.reports.tasks import COST_TASKS, FIGURES, Task, sort_into_tasks
 
 
 def decision_parts(records: Sequence[Record]) -> Iterator[Part]:
-    tasks = sort_into_tasks(records)
+    tasks = sort_into_tasks([record for record in records if record.kind("data") not in COST_TASKS])
     run = [task for task in tasks if any(task.methods.values())]
     if run:
         yield trade_off(run)
@@ -25,6 +26,7 @@ def decision_parts(records: Sequence[Record]) -> Iterator[Part]:
     yield from (_t_tests(task) for task in tasks if task.published)
     for number, task in enumerate(run, 1):
         yield from learning_curves(task, f"curves-{number}.png")
+    yield from map(cost_table, sort_into_tasks([record for record in records if record.kind("data") in COST_TASKS]))
 
 
 def _mean(runs: Sequence[Record], figure: str, style: str = ".3f") -> Cell:

@@ -9,7 +9,17 @@ from surefoot.reports.records import Record, grouped, one_for_each_seed, variant
 FIGURES = ("infeasibility", "regret")
 """What the paper reports of each method."""
 
-_ORDER = ("MSE", "CombOptNet", "SFL", "TwoStageIntOpt", "Odece", "Regression", "Recipe")
+COST_TASKS = {
+    "ShortestPath": "shortest path",
+    "KnapsackValues": "knapsack values",
+    "KnapsackValuesAndWeights": "knapsack values and weights",
+}
+"""The synthetic tasks with unknown costs, by DataModule. They have a section of their own."""
+
+_ORDER = (
+    *("MSE", "CombOptNet", "SFL", "TwoStageIntOpt", "Odece"),
+    *("SPOPlus", "PerturbedFenchelYoung", "Regression", "Recipe"),
+)
 
 
 class Published(NamedTuple):
@@ -57,6 +67,8 @@ def family(method: str) -> str:
 
 def _task_name(record: Record) -> str:
     settings = record.settings
+    if record.kind("data") in COST_TASKS:
+        return f"{COST_TASKS[record.kind('data')]}, degree {settings['data.degree']}"
     names = {
         "KnapsackWeights": "knapsack weights",
         "KnapsackCapacities": "knapsack capacities",

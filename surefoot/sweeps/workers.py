@@ -15,6 +15,7 @@ _PRELOADED = [
     "surefoot.cli.lightning_cli",
     "datamodules.mdkp",
     "datamodules.alloy",
+    "datamodules.costs",
     "dtsp",
     "torch._dynamo",
     "torch.utils.tensorboard",

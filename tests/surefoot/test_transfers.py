@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 import odece
+from datamodules.costs import KnapsackValuesAndWeights
 from datamodules.mdkp import KnapsackWeights
 from datamodules.tsp import TSPDataModule
 from dtsp import DecisionTransformer
@@ -96,6 +97,12 @@ def test_the_marks_catch_a_stray_tensor():
 def test_decisions(method, settings, fetches):
     data = KnapsackWeights(items=8, train=32, validation=16)
     assert fetches_in_a_training_step(method(**settings), data, odece.SolverCallback()) == fetches
+
+
+@pytest.mark.parametrize("method", [odece.SPOPlus, odece.PerturbedFenchelYoung])
+def test_unknown_costs(method):
+    data = KnapsackValuesAndWeights(items=8, train=32, validation=16)
+    assert fetches_in_a_training_step(method(), data, odece.SolverCallback()) == 2  # One for each kind of loss.
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from surefoot_base.spreadsheets import write_csv
 POSITIONAL = True
 _FIGURES = (
     *("infeasibility", "regret", "no_solution", "post_hoc_regret", "matched_regret", "certified"),
-    *("gap_percent", "heuristic_gap_percent", "instances", "steps", "notice"),
+    *("gap_percent", "heuristic_gap_percent", "instances", "steps", "notice", "normalised_regret"),
 )
 _LAST_VALIDATION = ("val/infeasibility", "val/regret")
 
