@@ -20,8 +20,8 @@ MOST_DAYS_A_BATCH = 8
 PAIRS_A_BATCH = 10_000
 PAIRS_IN_MEMORY = 1_500_000
 """Training takes the latest days that fit. Earlier ones still count in their features."""
-HALF_LIFE = 20
-"""A day that is this much older is drawn half as often."""
+HALF_LIFE = 200
+"""A day that is this much older is drawn half as often. It can be long, since the features follow new habits."""
 HIDDEN_SHARE = 0.2
 """Each day is also shown with this share of its stops as never seen, so that the network learns to place new ones."""
 

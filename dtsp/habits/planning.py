@@ -27,8 +27,8 @@ def familiar_routes(
 ) -> list[np.ndarray]:
     """Routes for a job, as positions from its start, given the `chances` (N, N) that planners would drive each leg.
 
-    At a `familiarity` of 1 the chances along the plan add up to the most, and every vehicle goes out. At 0 it is the
-    shortest plan. Between them, a leg costs (1 - familiarity) distance / typical distance - familiarity chance.
+    A leg costs (1 - familiarity) distance / typical distance - familiarity sqrt(chance). The root prefers two fair
+    legs to a sure one and an unheard-of one. At 0 the plan is the shortest, and at 1 every vehicle goes out.
     Below 1 the search is as long as that for a shortest plan, unless it is to be `brief`.
     """
     require(0 <= familiarity <= 1, "familiarity", familiarity, "between 0 and 1")
@@ -37,7 +37,7 @@ def familiar_routes(
     iterations = effort * len(instance) or None
     if familiarity:
         typical = np.quantile(costs[costs > 0], 0.25) if (costs > 0).any() else 1.0
-        costs = max(1 - familiarity, LEAST_DISTANCE_WEIGHT) * costs / typical - familiarity * chances
+        costs = max(1 - familiarity, LEAST_DISTANCE_WEIGHT) * costs / typical - familiarity * np.sqrt(chances)
         np.fill_diagonal(costs, 0)
     if job.fleet == Fleet(1):
         return [searched_route(replace(instance, weights=costs), seed, time_limit)[0]]
