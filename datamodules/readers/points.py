@@ -1,8 +1,11 @@
 """Bare lists of points: `x y` on each line, perhaps after a name or a number."""
 
+import warnings
+
 import numpy as np
 
 from datamodules.readers.amounts import amount
+from datamodules.readers.coordinates import names_coordinates
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
@@ -16,6 +19,8 @@ def find_points(rows: Rows) -> Instance | None:
     first = rows.first_of_numbers()
     body, width = range(first, len(rows)), len(rows.cells(-1))
     if not body or width not in (2, 3) or (first and len(rows.cells(first - 1)) >= width and rows.separator):
+        return None
+    if rows.separator and any(names_coordinates(rows.cells(row)) for row in range(first)):
         return None
     listed = [rows.cells(row) for row in body]
     # The line format may hold instances of one point among others.
@@ -40,4 +45,7 @@ def find_points(rows: Rows) -> Instance | None:
             f"{rows.where(first)}: three numbers a line, and the first does not count the lines. "
             "Add a header that names the columns, such as id,x,y or x,y,demand."
         )
+    if first:
+        title = quoted(rows.lines[first - 1][1])
+        warnings.warn(f"{rows.where(first - 1)}: {title} lacks coordinates, so it is taken for a title.", stacklevel=2)
     return Instance(rows.path.stem, stop_ids(names, lambda stop: rows.where(first + stop)), points)

@@ -1,6 +1,7 @@
 """The rows of a file that need not have a header: a table of costs, or a bare list of points."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from surefoot_base.errors import InputError
 from surefoot_base.files import read_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
+
+_OPEN_CELL = re.compile(r'(^|[,;\t|]) *"([^"]|"")*$')
 
 
 class Rows:
@@ -95,8 +98,19 @@ def _texts(path: Path) -> Iterator[tuple[str, str]]:
 
         grid = read_parquet(path)
     else:
-        yield from ((f"line {number}", text) for number, text in enumerate(read_text(path).split("\n"), 1))
+        yield from _records(read_text(path).split("\n"))
         return
     yield "first row", "\t".join(grid.header)
     for label, *cells in zip(grid.labels, *(column.text for column in grid.columns), strict=True):
         yield f"row {label}", "\t".join(cells)
+
+
+def _records(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """A quoted cell, such as an address, may run over several lines."""
+    first = 0
+    while first < len(lines):
+        last = first
+        if lines[first].count('"') % 2 and _OPEN_CELL.search(lines[first]):
+            last = next((later for later in range(first + 1, len(lines)) if lines[later].count('"') % 2), first)
+        yield f"line {first + 1}", "\n".join(lines[first : last + 1])
+        first = last + 1

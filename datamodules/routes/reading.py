@@ -109,7 +109,7 @@ class _Reader:
             capacities = table.numbers("capacity", allow_missing=True) if table.has("capacity") else vehicles * np.nan
             for row, (date, count, capacity) in enumerate(zip(self._dates(table), vehicles, capacities, strict=True)):
                 if not (count >= 1 and count.is_integer()) or capacity <= 0:
-                    fault = f"{table.where(row)}: {count:g} vehicles of capacity {capacity:g} are no fleet"
+                    fault = f"{table.where(row)}: a fleet needs a whole number of vehicles, and a capacity above 0"
                     self.faults.add("Such rows are left out.", fault)
                 elif date in fleets:
                     self.faults.add("Each day's first row counts.", f"{table.where(row)}: {date} is listed again")
@@ -146,6 +146,8 @@ class _Reader:
             self.faults.add("Plans serve the orders.", f"{task.orders}: on {day.date}, {ids[unmatched[0]]!r} {fault}")
         if capacity and not day.demands.any():
             self.faults.add("The capacity is idle then.", f"{task.fleet}: {day.date} has a capacity, but no demands")
+        if task.fleet and not capacity and day.demands.any():
+            self.faults.add("The demands limit nothing then.", f"{task.fleet}: {day.date} has no `capacity`")
         if capacity and (day.demands.sum() > vehicles * capacity or day.demands.max() > capacity):
             fault = f"{task.fleet}: on {day.date} the orders do not fit in {vehicles} vehicles of {capacity:g}"
             self.faults.add("Those days are still learned from.", fault)

@@ -41,6 +41,16 @@ def test_an_angle_with_three_decimals_has_no_thousands(read, text):
     assert read(text).points.tolist() == [[48.857, 2.352]]
 
 
+def test_an_odd_first_row_does_not_hide_the_header(read):
+    table = "name,lat,lon\n{}\nB,0,1\nC,0,2\n"
+    places = read(table.format('"A\nHigh St",0,0'))
+    assert (places.ids, places.rule) == (["A\nHigh St", "B", "C"], "great_circle")
+    with pytest.raises(InputError, match="line 2, column 'lat'"):
+        read(table.format("A,,"))
+    with pytest.warns(UserWarning, match="line 1: 'A,,' lacks coordinates"):
+        assert read("A,,\nB,0,1\nC,0,2\n").ids == ["B", "C"]
+
+
 def test_repeated_names_stay_apart(read):
     with pytest.warns(UserWarning, match=r"line 4: 'A' is repeated, so it is called 'A \(3\)'"):
         assert read("name,x,y\nA,0,0\nA (2),1,1\nA,2,2\n").ids == ["A", "A (2)", "A (3)"]

@@ -34,6 +34,8 @@ def saved(tmp_path_factory):
         ("  A B C\nA 0 1.5 2\nB 3 0 4\nC 5 6 0\n", "ABC"),
         ("A,B,C\n0,1.5,2\n3,0,4\n5,6,0\n", "ABC"),
         ("A,0,1.5,2\nB,3,0,4\nC,5,6,0\n", "ABC"),
+        (NAMED.replace("A", '"A\nHigh St"'), ["A\nHigh St", "B", "C"]),
+        (NAMED.replace("B", 'B 5"'), ["A", 'B 5"', "C"]),
         (",x,y,z\nx,0,1.5,2\ny,3,0,4\nz,5,6,0\n", "xyz"),
         (",0,1,2\n0,0,1.5,2\n1,3,0,4\n2,5,6,0\n", [0, 1, 2]),
         ("id\t30\t10\t20\n30\t0\t1.5\t2\n10\t3\t0\t4\n20\t5\t6\t0\n", [30, 10, 20]),

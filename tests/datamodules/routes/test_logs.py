@@ -44,6 +44,12 @@ def test_each_form_of_log_gives_one_day(read, text):
     assert (str(day.date), log.job(day).instance.ids) == ("2025-01-13", ["Yard", "A", "B", "C"])
 
 
+def test_a_fleet_without_a_capacity_for_the_demands_is_warned_of(read):
+    orders = "date,stop,demand\n" + "".join(f"2025-01-13,{stop},5\n" for stop in "ABC")
+    with pytest.warns(UserWarning, match="has no `capacity`. The demands limit nothing"):
+        read(log=LEGS, orders=orders, fleet="date,vehicles,load\n2025-01-13,2,10\n")
+
+
 def test_a_dirty_log_gets_one_warning_for_each_kind_of_fault(read):
     dirt = "".join(f"2025-01-13,{leg}\n" for leg in ["B,A", "B,B", "B,Nowhere", "B,C"])
     orders = "date,stop,demand\n2025-01-13,A,5\n2025-01-13,A,1\n2025-01-13,B,\n"
