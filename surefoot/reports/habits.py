@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -26,6 +26,7 @@ def backtest_figures(replays: Sequence[Replay]) -> dict[str, Any]:
         "days": len(replays),
         **_means(plans),
         "logged_length": fmean(each.logged.length for each in replays),
+        "logged_routes": fmean(each.logged.routes for each in replays),
         "overloaded_days": sum(not plan.fits for plan in plans),
         "baselines": {name: _means([each.baselines[name] for each in replays]) for name in BASELINES},
         "curve": [{"familiarity": share} | _means([each.curve[share] for each in replays]) for share in FAMILIARITIES],
@@ -45,6 +46,13 @@ def _means(outcomes: Sequence[Outcome]) -> dict[str, float]:
     }
 
 
+def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows of a table that sets habits beside the baselines and the log."""
+    logged = {"legs_missed": 0, "mean_length": figures["logged_length"], "mean_routes": figures["logged_routes"]}
+    baselines = {title: figures["baselines"][name] for name, title in BASELINES.items()}
+    return _rows("Plan", {"Habits": figures} | baselines | {"The planners' log": logged})
+
+
 def write_habits_report(
     path: Path, task: str, places: Instance, replays: Sequence[Replay], figures: dict[str, Any]
 ) -> None:
@@ -58,8 +66,6 @@ def write_habits_report(
         opening.append(
             f"On {figures['overloaded_days']} days the orders did not fit, and the plans exceed the capacity."
         )
-    methods = {"Habits": figures} | {title: figures["baselines"][name] for name, title in BASELINES.items()}
-    methods["The planners' log"] = _means([each.logged for each in replays])
     typical = sorted(replays, key=lambda each: each.plan.missed)[len(replays) // 2]
     sections = [
         Section(
@@ -68,7 +74,7 @@ def write_habits_report(
                 "A leg is the drive from one stop to the next. It is missed if the log has it but not the plan, in "
                 "that direction. Last week's plan keeps what it can of the latest day of the same weekday. Weekday "
                 "counts favour the legs most driven on that weekday lately.",
-                _table("Plan", methods),
+                Table(*comparison(figures)),
             ],
         ),
         Section(
@@ -76,7 +82,7 @@ def write_habits_report(
             [
                 "Choose a point, and give its number to route as --familiarity. Lower and further left is better.",
                 _curve(figures),
-                _table("Familiarity", {f"{point['familiarity']:g}": point for point in figures["curve"]}),
+                Table(*_rows("Familiarity", {f"{point['familiarity']:g}": point for point in figures["curve"]})),
             ],
         ),
         Section("Day by day", [_daily(replays, best)]),
@@ -93,12 +99,12 @@ def write_habits_report(
     write_page(path, f"Back-test of {task}", sections, opening)
 
 
-def _table(title: str, rows: dict[str, Any]) -> Table:
+def _rows(title: str, rows: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     cells = [
         [name, f"{row['legs_missed']:.1%}", _length(row["mean_length"]), f"{row['mean_routes']:.1f}"]
         for name, row in rows.items()
     ]
-    return Table([title, "Legs missed", "Length a day", "Routes a day"], cells)
+    return [title, "Legs missed", "Length a day", "Routes a day"], cells
 
 
 def _length(length: float) -> str:
@@ -129,7 +135,9 @@ def _daily(replays: Sequence[Replay], baseline: str) -> Figure:
     axes.plot(dates, missed, "o-", markersize=2, linewidth=0.8, color=_STYLES[baseline][0], label=BASELINES[baseline])
     axes.set(ylabel="Legs missed", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    # Left to itself, matplotlib marks the hours of a short back-test.
+    ticks = DayLocator() if dates[-1] - dates[0] < np.timedelta64(10, "D") else AutoDateLocator()
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     return figure
 

@@ -117,10 +117,11 @@ def test_a_plan_does_not_change_with_that_days_log_or_a_later_one(brief, copy, t
     assert list(map(np.array_equal, chances[:3], chances[3:])) == [True, True, False]
 
 
-def test_the_back_tests_figures_follow_from_its_legs(brief, copy, tmp_path):
+def test_the_back_tests_figures_follow_from_its_legs(brief, copy, tmp_path, capsys):
     (copy / "fleet.csv").write_text((copy / "fleet.csv").read_text().replace("04-25,3,24", "04-25,3,9"))
     with pytest.warns(UserWarning, match="do not fit"):
-        figures = backtest_routes(str(copy / "task.yaml"), "24 April 2025", str(tmp_path / "out"))
+        main(["backtest", f"--task={copy / 'task.yaml'}", "--start=24 April 2025", f"--output={tmp_path / 'out'}"])
+    figures, printed = json.loads((tmp_path / "out" / "result.json").read_text()), capsys.readouterr().out
     log, legs = read_log(read_routing_task(copy / "task.yaml")), rows(tmp_path / "out" / "legs.csv")
     ids, missed = log.places.ids, []
     for day in log.days[-2:]:
@@ -128,7 +129,8 @@ def test_the_back_tests_figures_follow_from_its_legs(brief, copy, tmp_path):
     length = sum(log.places.weights[ids.index(a), ids.index(b)] for _, a, b in legs) / 2
     assert (figures["legs_missed"], figures["mean_length"]) == pytest.approx((np.mean(missed), length))
     assert (figures["days"], figures["overloaded_days"]) == (2, 1)
-    assert json.loads((tmp_path / "out" / "result.json").read_text()) == {"version": 1} | figures
+    for title, row in {"Habits": figures, "Weekday counts": figures["baselines"]["weekday_counts"]}.items():
+        assert f"{title} {row['legs_missed']:.1%} {row['mean_length']:.1f}" in " ".join(printed.split())
     assert (tmp_path / "out" / "report.html").read_text(encoding="utf-8").count("<img") == 3
 
 
@@ -147,6 +149,8 @@ def test_refusals(run, deliveries, tmp_path, refusal):
     assert "Give it as --date" in refusal(*words)
     assert "--date: 'soon'" in refusal(*words, "--date=soon")
     assert "familiarity must be between" in refusal(*words, "--date=2025-05-05", "--familiarity=2")
+    words = ["backtest", f"--task={deliveries / 'task.yaml'}", "--start=2025-04-24", f"--output={tmp_path}"]
+    assert "neither --risk" in refusal(*words, "--risk=0.1")
     for start, message in (("2025-03-03", "no day to learn from"), ("2026-01-01", "no day to plan")):
         with pytest.raises(InputError, match=message):
             backtest_routes(str(deliveries / "task.yaml"), start, str(tmp_path))

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from surefoot_base.errors import InputError
 
+RISK = 0.05
+
 
 def backtest(
     task: str,
     start: str,
     output: str,
-    risk: float = 0.05,
+    risk: float = RISK,
     refit_every: int | None = None,
     forecaster: str | None = None,
 ) -> None:
@@ -24,23 +26,30 @@ def backtest(
         forecaster: `linear`, `trees`, `mlp` or a regressor's import path. By default they compete.
     """
     from datamodules.readers.mappings import read_mapping
-    from surefoot.cli.run_files import print_figures
 
     if any(path.is_file() for path in (Path(output), *Path(output).parents)):
         raise InputError(f"{output}: must be a folder, but a file is in the way.")
     if "log" in (key.strip().lower() for key in read_mapping(task, as_text=True)):
+        if forecaster is not None or risk != RISK:
+            raise InputError(f"{task}: is a routing task, which takes neither --risk nor --forecaster.")
         from surefoot.habits import backtest_routes
+        from surefoot.reports import habits
 
-        print_figures(backtest_routes(task, start, output, refit_every))
+        figures = backtest_routes(task, start, output, refit_every)
+        days = [day["date"] for day in figures["by_day"]]
+        _print_table(f"Days planned: {len(days)}, from {days[0]} to {days[-1]}.", *habits.comparison(figures))
     else:
         import surefoot
         from surefoot.backtests.summary import comparison, scope
 
         result = surefoot.backtest(surefoot.Policy(task, risk, forecaster=forecaster), None, start, refit_every)
         result.write(output)
-        header, rows = comparison(result.figures)
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        print(f"{scope(result.figures)}\n")
-        for title, *cells in (header, *rows):
-            print("  ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
+        _print_table(scope(result.figures), *comparison(result.figures))
     print(f"\nReport: {Path(output, 'report.html')}")
+
+
+def _print_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print(f"{caption}\n")
+    for title, *cells in (header, *rows):
+        print("  ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
