@@ -29,7 +29,7 @@ from datamodules.instances import SPLITS, Instances, Split
 
 SEEDS, DEGREES = range(11, 16), (4, 6)
 EPOCHS, RATE = 20, 0.01
-BATCH_SIZES, TIMED_EPOCHS, ROUNDS = (32, 128), 5, 5
+BATCH_SIZES, ROUNDS = (32, 128), 3
 BACKENDS = {"Gurobi": grb.shortestPathModel, "OR-Tools": ort.shortestPathModel}
 SILENT = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
 
@@ -109,7 +109,7 @@ def compare_speed() -> None:
         data = TheirData(degree=degree, batch_size=batch_size)
         trainings = [partial(train, data, odece.SPOPlus, learning_rate=RATE)]
         trainings += [Rival(data, backend).train for backend in BACKENDS]
-        ours, *theirs = 1000 * median_seconds(trainings) / (TIMED_EPOCHS * data.counts["train"])
+        ours, *theirs = 1000 * median_seconds(trainings) / (EPOCHS * data.counts["train"])
         cells = (cell for each in theirs for cell in (f"{each:.3f}", f"{each / ours:.2f}"))
         print_row(degree, batch_size, f"{ours:.3f}", *cells)
 
@@ -119,7 +119,7 @@ def median_seconds(trainings: list[Callable[[int], object]]) -> np.ndarray:
     seconds = np.zeros((1 + ROUNDS, len(trainings)))
     for turn, place in np.ndindex(seconds.shape):
         began = time.perf_counter()
-        trainings[place](TIMED_EPOCHS if turn else 1)
+        trainings[place](EPOCHS if turn else 1)
         seconds[turn, place] = time.perf_counter() - began
     return np.median(seconds[1:], 0)
 

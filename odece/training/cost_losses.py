@@ -9,7 +9,6 @@ from torch import Tensor
 
 from datamodules.instances import Batch
 from odece.decisions.margin import Cautious
-from odece.decisions.outcomes import Solved
 from odece.decisions.planner import Planner
 from odece.decisions.solver import solved_of
 from solvers.problems import LinearProblem
@@ -35,11 +34,11 @@ def _lead_over_optimum(planner: Planner, costs: Tensor, known: Tensor, truth: Te
     problem = planner.problem
     assert isinstance(problem, LinearProblem)
     rival = _rivals(planner, known, torch.cat([truth, costs.detach()], 1), optimum)
-    return problem.cost_of_step((optimum - rival.x) * rival.found[:, None], known, costs)
+    return problem.cost_of_step(optimum - rival, known, costs)
 
 
-def _rivals(planner: Planner, known: Tensor, unknown: Tensor, optimum: Tensor) -> Solved:
-    """The best decisions, for `unknown` as the planner's program takes it: the rows' values, and then the costs."""
+def _rivals(planner: Planner, known: Tensor, unknown: Tensor, optimum: Tensor) -> Tensor:
+    """(B, N) the best decisions, for `unknown` as the planner's program takes it: the rows' values, then the costs."""
     program, no_margin = planner.program, known.new_zeros(len(planner.problem.rows))
     assert isinstance(program, LinearProblem)
     x, found = planner.solver.solve(program, known, Cautious(unknown, no_margin))
@@ -48,5 +47,6 @@ def _rivals(planner: Planner, known: Tensor, unknown: Tensor, optimum: Tensor) -
         # best decision in a box around the true optima shows which costs are to blame.
         boxed, lost = within_reach(program, max(2 * float(optimum.abs().max()), 1.0)), ~found
         again = solved_of(planner.solver.solutions(boxed, known[lost], Cautious(unknown[lost], no_margin)))
-        x[lost], found[lost] = (part.to(x.device) for part in again)
-    return Solved(x, found)
+        # Where a time limit still leaves no rival, the optimum stands in, and gives no gradient.
+        x[lost] = torch.where(again.found[:, None].to(x.device), again.x.to(x.device), optimum[lost])
+    return x
