@@ -19,6 +19,8 @@ from surefoot_base.checkpoints import fitting, read_checkpoint, rebuild
 from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError
 
+_RANKING_ONLY = ("SPOPlus", "PerturbedFenchelYoung")
+
 
 def load(path: str | Path, time_limit: float | None = None, threads: int | None = None) -> Decider:
     """The model of any method's checkpoint. A user's own classes are imported, so load only what you trust.
@@ -31,6 +33,13 @@ def load(path: str | Path, time_limit: float | None = None, threads: int | None 
         warnings.warn(
             f"{path}: was saved before its run had ended, so its margin is not yet the one for its risk. Use the "
             "run's model.ckpt, or save a checkpoint after `fit` has returned.",
+            stacklevel=2,
+        )
+    method = checkpoint["surefoot"]["class"].rpartition(".")[2]
+    if method in _RANKING_ONLY and decider.model.problem.unknown_costs:
+        warnings.warn(
+            f"{path}: {method} learns costs that rank decisions well, and not their true size, so a plan's objective "
+            "is no forecast of its result. For that, train odece.Recipe.",
             stacklevel=2,
         )
     return decider

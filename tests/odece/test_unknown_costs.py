@@ -111,7 +111,9 @@ def test_an_unknown_price_in_a_table_is_learned(fit, figures, tmp_path, overlay,
     # A blind choice loses about 12%.
     assert 0 <= figures(folder)["normalised_regret"] < 0.01
     (tmp_path / "new.csv").write_text("weather\n-1.5\n1.5\n")
-    main(["decide", f"--ckpt_path={folder}/model.ckpt", f"--input={tmp_path}/new.csv", f"--output={tmp_path}/plan.csv"])
+    files = [f"--ckpt_path={folder}/model.ckpt", f"--input={tmp_path}/new.csv", f"--output={tmp_path}/plan.csv"]
+    with pytest.warns(UserWarning, match="objective is no forecast"):
+        main(["decide", *files])
     assert pd.read_csv(tmp_path / "plan.csv")["north"].tolist() == ([10, 0] if sense == "Minimize" else [0, 10])
 
 
