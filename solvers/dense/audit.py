@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.compiled import any_int, routine
-from solvers.dense.simplex import COST, ENTRIES, SIGN, VARIABLE, ZERO
+from solvers.dense.simplex import COST, ENTRIES, LOW, SIGN, VALUE, VARIABLE, ZERO, cheapest
 
 _DRIFT = 1e-10
 """The relative error that a sound tableau stays under."""
@@ -51,6 +51,8 @@ def is_sound(
         return False
     for j in range(len(c)):
         original.sums[0, j], original.sums[1, j] = c[j], abs(c[j])
+    if bound == np.inf and row >= 0:
+        _add_flipped_costs(columns, rows, level, size, row, original)
     if not _line_agrees(columns, rows, level, size, any_int(COST), original, 100 * magnitude):
         return False
     if row < 0:
@@ -59,6 +61,24 @@ def is_sound(
         original.sums[0, j], original.sums[1, j] = 0.0, 0.0
     _add(original, int(rows[level, row, VARIABLE]), 1.0)
     return _line_agrees(columns, rows, level, size, ENTRIES + row, original, np.inf)
+
+
+@routine
+def _add_flipped_costs(
+    columns: np.ndarray, rows: np.ndarray, level: int, size: int, row: int, original: Original
+) -> None:
+    """Take off `original.sums` the negative reduced costs that a node may rightly have, if it was cut off in mid-step.
+
+    The step moved some columns to their other bounds, and the pivot on `row` would have made their costs positive again.
+    """
+    direction = 1.0 if rows[level, row, VALUE] < rows[level, row, LOW] else -1.0
+    entering, step = cheapest(columns, level, size, row, direction), np.inf
+    if entering >= 0:
+        step = abs(columns[level, COST, entering] / columns[level, ENTRIES + row, entering])
+    for j in range(size):
+        cost, rate = columns[level, COST, j], -direction * columns[level, ENTRIES + row, j]
+        if cost < -ZERO and rate > ZERO and cost + step * rate >= -ZERO:
+            _add(original, int(columns[level, VARIABLE, j]), -cost * columns[level, SIGN, j])
 
 
 @routine

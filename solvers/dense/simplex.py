@@ -41,7 +41,7 @@ def optimise(
         need = abs(shortfall)
         target = rows[level, row, LOW if shortfall > 0 else HIGH]
         while True:
-            column = _cheapest(columns, level, size, row, direction)
+            column = cheapest(columns, level, size, row, direction)
             work[0] -= size + 2 * rows.shape[1]
             if column < 0:
                 return np.inf, row
@@ -100,7 +100,7 @@ def _most_violated(rows: np.ndarray, level: int) -> tuple[int, float]:
 
 
 @routine
-def _cheapest(columns: np.ndarray, level: int, size: int, row: int, direction: float) -> int:
+def cheapest(columns: np.ndarray, level: int, size: int, row: int, direction: float) -> int:
     """The ratio test: the column that moves a row in a direction at the least cost, or -1."""
     best, least = -1, np.inf
     for j in range(size):

@@ -172,3 +172,14 @@ def test_or_library_optima(public_data):
         assert not result.by_scip.any()
         optima.append(-result.objective[0])
     assert optima == pytest.approx([3800, 8706.1, 4015, 6120, 12400, 10618, 16537])
+
+
+def test_small_sound_programs_are_never_handed_over(monkeypatch):
+    """Their nodes are often cut off just after a bound flip, which the audit must not take for an error."""
+    rng = np.random.default_rng(0)
+    c, A = rng.uniform(0.9, 1.1, (200, 4)) * [300, 260, 200, 45], np.empty((200, 3, 4))
+    A[:, 0], A[:, 1:] = rng.uniform(0.9, 1.1, (200, 4)) * [-12, -10, -8, -0.9], [[0.2, 0.5, 0.9, 0], [1, 1, 1, 0]]
+    program = c, A, np.tile([-200, 14, 25], (200, 1)), [0] * 4, [12, 12, 12, INF], [True, True, True, False]
+    expected = solve_linear(*(part[:20] for part in program[:3]), *program[3:], backend="scip").objective
+    monkeypatch.setattr("solvers.handover.Handover", None)
+    np.testing.assert_allclose(solve_linear(*program).objective[:20], expected)
