@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import lfilter
 
 HERE = Path(__file__).parent
 WEEKDAYS = {"Mon": 20, "Tue": 0, "Wed": 0, "Thu": 10, "Fri": -30}
@@ -35,6 +36,69 @@ def portfolio(count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     return table | {f"variance_{j + 1}": variances[:, j].round(2) for j in range(8)}
 
 
+def wandering(shape: tuple[int, ...], memory: float, rng: np.random.Generator) -> np.ndarray:
+    """Noise of deviation 1 along the first axis, in which each value keeps that share of the one before."""
+    return lfilter([(1 - memory**2) ** 0.5], [1, -memory], rng.normal(size=shape), axis=0)
+
+
+def four_hourly(days: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Time stamps from the start of 2024 as text, and each one's day and step."""
+    day, step = np.divmod(np.arange(6 * days), 6)
+    times = np.datetime64("2024-01-01T00:00") + np.timedelta64(4, "h") * np.arange(6 * days)
+    return np.char.replace(times.astype(str), "T", " "), day, step
+
+
+def heating(days: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Heat follows the cold and the hour, and the network grows. In the second year, forecasts get worse."""
+    times, day, step = four_hourly(days)
+    temperature = 9 - 8 * np.cos(2 * np.pi * (day - 15) / 365) - 3 * np.cos(np.pi * (step - 0.5) / 3)
+    temperature += 3 * wandering(day.shape, 0.95, rng)
+    forecast = temperature + np.where(day < 400, 0.8, 1.4) * wandering(day.shape, 0.8, rng)
+    habit = np.array([0.8, 1.15, 1.1, 0.95, 1.15, 1.0])[step] * np.where(day % 7 > 4, 0.92, 1)
+    heat = (22 + 2.4 * (17 - temperature).clip(min=0)) * habit * (1 + day / 3000) * rng.lognormal(0, 0.03, day.shape)
+    return {"time": times, "temperature_forecast": forecast.round(1), "heat": heat.round(1)}
+
+
+def cafe(days: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Two cafes with opposite weeks. Rain keeps customers away, and events bring them."""
+    day, shop, product = (axis.ravel() for axis in np.indices((days, 2, 3)))
+    rain, event = (rng.exponential(4, days) * (rng.random(days) < 0.4)).round(1)[day], (rng.random(days) < 0.06)[day]
+    usual = np.array([[110, 40, 70], [70, 50, 35]])[shop, product] * np.where(day % 7 > 4, 0.6 + 0.9 * shop, 1)
+    trade = 0.1 * wandering((days, 2), 0.97, rng) + rng.normal(0, 0.1, (days, 2))
+    return {
+        "date": (np.datetime64("2024-01-01") + day).astype(str),
+        "cafe": np.array(["Station", "Park"])[shop],
+        "product": np.array(["croissant", "muffin", "sandwich"])[product],
+        "rain_forecast": rain,
+        "event": event.astype(int),
+        "demand": rng.poisson(usual * np.exp(trade[day, shop] - 0.02 * rain * (1 + shop) + 0.3 * event)),
+    }
+
+
+def pump(days: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Wind and sun make power cheap. Its level wanders, and now and then a price spikes."""
+    times, day, step = four_hourly(days)
+    wind = (40 + 22 * wandering(day.shape, 0.75, rng)).clip(0, 100)
+    sun = np.array([0, 0.2, 0.9, 1, 0.3, 0])[step] * rng.uniform(10, 100, days)[day]
+    price = np.array([62, 80, 88, 86, 100, 74])[step] - 0.5 * wind - 0.35 * sun
+    price += 12 * wandering((days,), 0.95, rng)[day]
+    price += rng.normal(0, 6, day.shape) + 120 * (rng.random(day.shape) < 0.01)
+    forecasts = {"wind_forecast": wind + rng.normal(0, 6, day.shape), "sun_forecast": sun}
+    return (
+        {"time": times}
+        | {name: each.round().astype(int) for name, each in forecasts.items()}
+        | {"price": price.round(1)}
+    )
+
+
+def write_days(folder: str, table: dict[str, np.ndarray], rows_a_day: int) -> None:
+    """All days but the last are the history. The last is written without its outcome, and again with it."""
+    last = {name: values[-rows_a_day:] for name, values in table.items()}
+    write(HERE / folder / "history.csv", {name: values[:-rows_a_day] for name, values in table.items()})
+    write(HERE / folder / "tomorrow.csv", dict(list(last.items())[:-1]))
+    write(HERE / folder / "observed.csv", last)
+
+
 def write(path: Path, table: dict[str, np.ndarray]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([list(table), *zip(*table.values(), strict=True)])
@@ -45,3 +109,6 @@ if __name__ == "__main__":
     upcoming = blend(5, np.random.default_rng(2))
     write(HERE / "blend" / "next_week.csv", {name: upcoming[name] for name in list(upcoming)[:-4]})
     write(HERE / "portfolio" / "history.csv", portfolio(1000, np.random.default_rng(3)))
+    write_days("heating", heating(701, np.random.default_rng(5)), 6)
+    write_days("cafe", cafe(401, np.random.default_rng(6)), 6)
+    write_days("pump", pump(401, np.random.default_rng(7)), 6)

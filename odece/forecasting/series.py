@@ -58,7 +58,7 @@ class Features:
         features = np.moveaxis(layout.pick(np.moveaxis(self.design.features, 4, 0), layout.unknown), 0, 3)
         if self.encoding.root:
             centres = self.encoding.centre[self._groups][..., layout.first_unknown :]
-            unit = unit * (2 * centres + unit)
+            unit = unit * (2 * np.abs(centres) + unit)
         return features, layout.pick(unit, layout.unknown)
 
     def cross_fitted(self, learner: Learner, template: Any) -> np.ndarray:
@@ -75,7 +75,7 @@ class Features:
 def feature_width(layout: Layout) -> int:
     """How many features each unknown gets."""
     shape = layout.steps * len(layout.levels), layout.first_unknown + len(layout.unknown_columns)
-    blank = Encoding(False, False, [], np.zeros((2, shape[1])), np.zeros((1, *shape)), np.ones((1, *shape)))
+    blank = Encoding(False, False, False, [], np.zeros((2, shape[1])), np.zeros((1, *shape)), np.ones((1, *shape)))
     return blank.design(layout, Panel.blank([()], 0, 0, shape), 0, 0).features.shape[-1]
 
 

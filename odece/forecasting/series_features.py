@@ -41,7 +41,9 @@ class Encoding:
     """What is learned of the columns at each fit. The last row of `centre` and `scale` serves any new group."""
 
     root: bool
-    """Whether outcomes are forecast by their square roots, which evens out the noise of counts."""
+    """Whether outcomes are forecast by their square roots, which evens out the noise of counts and of spikes."""
+    signed: bool
+    """Whether any outcome was ever below zero."""
     yearly: bool
     """Whether the history is long enough to show a yearly pattern."""
     groups: list[list[str]]
@@ -65,7 +67,8 @@ class Encoding:
         scale = np.sqrt(np.where(flags, variance.mean((0, 1)), variance))
         scale = np.where(scale > 1e-9 * np.abs(centre), scale, 1.0)
         span = np.ptp(layout.clock.starts(panel.first + np.flatnonzero(panel.present.any(0))).astype(np.int64))
-        return cls(root, bool(span >= 540 * DAY), [list(panel.groups[at]) for at in own], limits, centre, scale)
+        signed, groups = bool((values[..., layout.first_unknown :] < 0).any()), [list(panel.groups[at]) for at in own]
+        return cls(root, signed, bool(span >= 540 * DAY), groups, limits, centre, scale)
 
     def rows_of(self, panel: Panel) -> np.ndarray:
         """(G,) where each of a panel's groups stands in `centre` and `scale`."""
@@ -101,7 +104,9 @@ class Encoding:
     def outcomes(self, design: Design, forecast: np.ndarray) -> np.ndarray:
         """A forecast of the design's target, in the table's own units."""
         values = (design.level + forecast) * design.unit
-        return values.clip(min=0) ** 2 if self.root else values
+        if not self.root:
+            return values
+        return values * np.abs(values) if self.signed else values.clip(min=0) ** 2
 
 
 def _readings(layout: Layout, values: np.ndarray, limits: np.ndarray, root: bool) -> np.ndarray:
@@ -109,7 +114,8 @@ def _readings(layout: Layout, values: np.ndarray, limits: np.ndarray, root: bool
     wild = np.where(np.isnan(values), np.nan, (values < limits[0]) | (values > limits[1]))
     values = np.where((wild == 1) & (shifted(wild, 1) != 1), np.nan, values)
     if root:
-        values[..., layout.first_unknown :] = np.sqrt(values[..., layout.first_unknown :].clip(min=0))
+        outcomes = values[..., layout.first_unknown :]
+        outcomes[:] = np.sign(outcomes) * np.sqrt(np.abs(outcomes))
     return values
 
 

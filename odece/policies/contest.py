@@ -50,8 +50,7 @@ def run_contest(
         parts = (torch.from_numpy(part[group, period]) for part in (forecasts, spreads_of(layout, forecasts, outcomes)))
         return Entry(candidate, forecasts, judge.losses(Forecast(*parts)))
 
-    may_root = bool(np.nanmin(outcomes) >= 0)
-    candidates = _candidates(layout, name, arguments, template, may_root, lambda: best[0].candidate)
+    candidates = _candidates(layout, name, arguments, template, lambda: best[0].candidate)
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3):
         entry = enter(candidate)
         if not best or doubted_change(entry.losses, best[0].losses, _TIE) < 0:
@@ -60,7 +59,7 @@ def run_contest(
 
 
 def _candidates(
-    layout: Layout, name: str, arguments: dict[str, Any], template: Any, may_root: bool, leader: Callable[[], Candidate]
+    layout: Layout, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
 ) -> Iterator[Candidate]:
     """Each is judged before the next is made, so later ones build on the `leader`."""
     if name in ("auto", "linear"):
@@ -70,8 +69,7 @@ def _candidates(
         yield Candidate((Learner("estimator", name, arguments),))
     else:
         yield Candidate((Learner("network", name, NETWORK.arguments | arguments if name == "mlp" else arguments),))
-    if may_root:
-        yield Candidate(leader().learners, root=True)
+    yield Candidate(leader().learners, root=True)
     if name == "auto":
         ridge = leader()
         for other in (TREES, NETWORK):
