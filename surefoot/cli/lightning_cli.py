@@ -1,10 +1,14 @@
 """`lightning fit`, `validate`, `test` and `predict`: LightningCLI, with packaged configs and a run folder."""
 
+import io
 import json
 import logging
+import re
+import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +51,7 @@ def run(arguments: Sequence[str]) -> None:
         getattr(odece, name)
     for pattern in _NOISE:
         warnings.filterwarnings("ignore", pattern)
+    _relaunch_as_module()
     try:
         SurefootCLI(
             args=[arguments[0], *_with_configs(arguments[1:])],
@@ -69,6 +74,26 @@ def run(arguments: Sequence[str]) -> None:
         if isinstance(stop.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
+
+
+def _relaunch_as_module() -> None:
+    """Lightning starts further processes by the name of the main module, and Windows' `lightning.exe` has none.
+
+    That program is a zip archive, so Lightning would run `python -m __main__`.
+    """
+    program = sys.modules["__main__"]
+    if program.__spec__ is not None and program.__spec__.name == "__main__":
+        program.__spec__ = find_spec("surefoot.__main__")
+
+
+@contextmanager
+def _without_subclass_lists() -> Iterator[None]:
+    """Any network or regressor may be a predictor, and the parser's help would list every one that it has met."""
+    try:
+        with redirect_stdout(printed := io.StringIO()):
+            yield
+    finally:
+        print(re.sub(r",\s+known\s+subclasses:[^)]*", "", printed.getvalue()), end="")
 
 
 def _with_configs(options: Sequence[str]) -> list[str]:
@@ -114,7 +139,8 @@ class SurefootCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         try:
-            super().parse_arguments(parser, args)
+            with _without_subclass_lists() if "--model.help" in args else nullcontext():
+                super().parse_arguments(parser, args)
         except ArgumentError as error:
             raise short_error(error, self._parser(self.verb)._option_string_actions) from error
         if self.config[self.verb].get("data") is None:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -28,7 +29,8 @@ print(sorted(set(sys.modules) & {{"torch", "numba", "numpy", "matplotlib", "pysc
 def test_the_longer_helps(options, described, capsys):
     with pytest.raises(SystemExit) as stop:
         main(["fit", *options])
-    assert stop.value.code == 0 and described in capsys.readouterr().out
+    assert stop.value.code == 0 and described in (printed := capsys.readouterr().out)
+    assert options == ["--full_help"] or not re.search(r"torch\.nn\.\w|sklearn\.\w+\.\w", printed)
 
 
 def test_a_misspelt_verb(refusal):

@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from importlib.machinery import ModuleSpec
 from unittest.mock import patch
 
 import pytest
 import torch
+from lightning.fabric.strategies.launchers.subprocess_script import _basic_subprocess_cmd
 
 from odece import SolverCallback
 from solvers.problems import LinearProblem
@@ -60,6 +62,15 @@ def test_two_processes_label_once_and_test_as_one_does(kind, small_runs, tmp_pat
         run(["test", "--ckpt_path", str(folder / "model.ckpt"), "--trainer.devices=1"])
     shared = [name for name in FIGURES if name in by_two]
     assert shared and [by_two[name] for name in shared] == pytest.approx([tested[0][name] for name in shared], rel=1e-9)
+
+
+def test_a_program_that_is_a_zip_archive_is_relaunched_as_a_module(monkeypatch):
+    """As `lightning.exe` is on Windows."""
+    monkeypatch.setattr(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None))
+    assert _basic_subprocess_cmd()[1:3] == ["-m", "__main__"]
+    with pytest.raises(SystemExit):
+        run(["fit", "--config=configs/table.yaml", "--print_config"])
+    assert _basic_subprocess_cmd()[1:3] == ["-m", "surefoot.__main__"]
 
 
 def test_spawned_processes_are_refused(small_knapsack, refusal, tmp_path):
