@@ -18,7 +18,7 @@ from scipy.special import bdtr, betaincinv, rel_entr
 from odece.risk.tradeoff import LEAST_MARGIN, Rate, TradeOff
 from surefoot_base.errors import InputError, require
 
-_MOST_INSTANCES = 1_000_000
+_MOST_INSTANCES, _SIZES_AT_ONCE = 1_000_000, 1_000
 _OTHER_STARTS = (4, 3, 2.5, 2, 1.5, 1)
 _KEPT_BY_ROWS = 0.2
 """The share of the chance of error that a test by rows leaves for the other starts."""
@@ -100,9 +100,9 @@ def _shortfall(rate: Rate, target: float, confidence: float, level: float) -> st
         f"{n} instances cannot certify an infeasibility of {target:g} with confidence {confidence:g}: {failing} "
         f"fail at the safest margin, which certifies {math.ceil(reachable * 1000) / 1000:g}."
     )
-    sizes = np.arange(n + 1, _MOST_INSTANCES)
-    enough = bdtr(np.ceil(sizes * rate.infeasibility), sizes, target) <= level
-    if enough.any():
-        return f"{opening} At that rate of failure it would take {sizes[enough.argmax()]} instances."
+    for first in range(n + 1, _MOST_INSTANCES, _SIZES_AT_ONCE) if rate.infeasibility < target else ():
+        sizes = np.arange(first, first + _SIZES_AT_ONCE)
+        if (enough := bdtr(np.ceil(sizes * rate.infeasibility), sizes, target) <= level).any():
+            return f"{opening} At that rate of failure it would take {sizes[enough.argmax()]} instances."
     fewest = math.ceil(math.log(level) / math.log1p(-target))
     return f"{opening} More instances will not help at that rate of failure; with none failing it would take {fewest}."

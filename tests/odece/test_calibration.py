@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 import torch
@@ -70,3 +72,18 @@ def test_the_matched_point_is_where_the_curve_crosses_the_risk(shift):
     point = curve(lambda t: errors > t, 2000).matched(0.05)
     assert point.margin == pytest.approx(1.645 + shift, abs=0.01)
     assert (point.infeasibility, point.regret) == pytest.approx((0.05, point.margin / 10))
+
+
+def test_a_start_so_wide_that_it_leaves_no_solution_is_not_the_end():
+    errors = norm.ppf((np.arange(300) + 0.5) / 300)
+    certificate = certify(curve(lambda t: (errors > t) | (t > 3.2), 300), 6, 0.1, 0.95)
+    assert 1.4 < certificate.margin < 1.9 and certificate.failures < 20
+
+
+def test_further_starts_keep_the_confidence():
+    """Every margin is a hair unsafe, so every certificate is wrong."""
+    rng, wrong = np.random.default_rng(0), 0
+    for _ in range(1000):
+        with contextlib.suppress(CannotCertify):
+            wrong += bool(certify(curve(lambda t: rng.random(60) < 0.101, 60), 6, 0.1, 0.9))
+    assert wrong > 0 and binomtest(wrong, 1000, 0.1, alternative="greater").pvalue > 0.05

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -145,3 +147,49 @@ def test_it_trains_on_a_gpu(kind):
     model, fitter = kind(), trainer(accelerator="cuda", devices=1, max_epochs=2)
     fitter.fit(model, datamodule=small())
     assert 0 <= fitter.test(model, fitter.datamodule, verbose=False)[0]["test/infeasibility"] <= 1
+
+
+def test_a_plain_trainer_gives_a_model_its_risk_and_certificate():
+    seed_everything(0, verbose=False)
+    model, fitter = Odece(risk=0.1, confidence=0.95, standardise=True), trainer()
+    fitter.fit(model, datamodule=small(calibration=300, test=300))
+    assert model.certificate.risk == 0.1 and model.margin.size == model.certificate.margin
+    assert 0.02 < fitter.test(model, fitter.datamodule, verbose=False)[0]["test/infeasibility"] < 0.13
+
+
+@pytest.mark.parametrize("kind", [Odece, Recipe])
+def test_validating_and_testing_may_come_before_fitting(kind):
+    model, fitter, data = kind(risk=0.2, **{"regression_steps": 25} if kind is Recipe else {}), trainer(), small()
+    before = fitter.test(model, data, verbose=False)[0] | fitter.validate(model, data, verbose=False)[0]
+    fitter.fit(model, datamodule=data)
+    assert fitter.validate(model, data, verbose=False)[0]["val/infeasibility"] < before["val/infeasibility"]
+
+
+def test_the_recipe_keeps_its_best_and_stops_once_epochs_do_not_help():
+    models = [Recipe(learning_rate=3, regression_steps=25, patience=2) for _ in range(2)]
+    fitters = [trainer(max_epochs=epochs) for epochs in (9, 0)]
+    for model, fitter in zip(models, fitters, strict=True):
+        seed_everything(0, verbose=False)
+        fitter.fit(model, datamodule=small())
+    assert fitters[0].current_epoch == 2
+    torch.testing.assert_close(models[0].state_dict(), models[1].state_dict(), rtol=0, atol=0)
+
+
+def test_what_the_recipe_syncs_lies_on_its_device():
+    """NCCL refuses a tensor on the CPU. The meta device stands in for a GPU."""
+    model, fitter = Recipe(regression_steps=0), trainer(max_epochs=0)
+    fitter.fit(model, datamodule=small())
+    fitter.state.fn, model._device = "fit", torch.device("meta")
+    with patch.object(model, "log") as log:
+        model.on_validation_epoch_start()
+    assert log.call_args.args[1].device == model.device
+
+
+def test_apples_gpu_is_refused_in_words():
+    fitter = trainer()
+    with (
+        patch.object(type(fitter.strategy), "root_device", torch.device("mps")),
+        patch.object(fitter.accelerator, "setup_device"),
+        pytest.raises(InputError, match="accelerator 'cpu'"),
+    ):
+        fitter.fit(Odece(), datamodule=small())

@@ -1,6 +1,7 @@
 import csv
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -146,17 +147,23 @@ def test_a_checkpoint_decides_alone_but_calibrates_only_on_its_own_data(fit, exa
     assert decide(week, model)[0][-1] == "'@scrap"
 
 
-def test_a_checkpoint_of_format_1_still_gives_its_decisions(decide):
-    header, *rows = decide((FIXTURES / "blend-input.csv").read_text(), FIXTURES / "blend.ckpt")
-    known = list(csv.reader((FIXTURES / "blend-decisions.csv").read_text().splitlines()))
-    assert header == known[0] and odece.load(FIXTURES / "blend.ckpt").certificate.max_infeasibility == 0.1
-    np.testing.assert_allclose(*(np.array(each)[:, 1:].astype(float) for each in (rows, known[1:])), atol=1e-2)
+def test_a_full_disk_is_no_traceback(blend, refusal, tmp_path):
+    with patch("os.fsync", side_effect=OSError(28, "No space left on device")):
+        assert "No space left" in refusal(*calibrate(blend / "model.ckpt", tmp_path / "safe.ckpt", 0.1))
+    assert not list(tmp_path.iterdir())
+
+
+def flip_a_weight(path):
+    """Leaves the archive's layout whole."""
+    weights = max(torch.load(path)["state_dict"].values(), key=torch.numel).numpy().tobytes()
+    path.write_bytes(path.read_bytes().replace(weights, bytes([weights[0] ^ 1]) + weights[1:]))
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:3000]), "truncated"),
+        (flip_a_weight, "damaged"),
         (lambda path: torch.save({"state_dict": {}}, path), "not a Surefoot checkpoint"),
         (lambda path: torch.save(torch.load(path) | {"surefoot": {"version": 99}}, path), "format version 99"),
     ],

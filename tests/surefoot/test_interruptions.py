@@ -53,8 +53,11 @@ def run_until(arguments, name, when, sent):
         main(arguments)
 
 
-@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
-@pytest.mark.parametrize(("kind", "moment"), MOMENTS)
+@pytest.mark.parametrize(
+    ("kind", "moment", "sent"),
+    [(*each, sent) for each in MOMENTS for sent in (signal.SIGKILL, signal.SIGINT)]
+    + [("recipe", moment, signal.SIGTERM) for moment in ("labelling", "training", "finishing")],
+)
 def test_a_run_ends_as_if_unbroken(kind, moment, sent, unbroken, small_runs, figures, tmp_path, monkeypatch, recwarn):
     monkeypatch.setenv("SUREFOOT_CACHE", str(tmp_path / "cache"))
     arguments = ["fit", *small_runs[kind], f"--trainer.default_root_dir={tmp_path}", "--trainer.enable_progress_bar=no"]
@@ -63,7 +66,7 @@ def test_a_run_ends_as_if_unbroken(kind, moment, sent, unbroken, small_runs, fig
     )
     process.start()
     process.join()
-    assert process.exitcode == (-sent if sent == signal.SIGKILL else 130)
+    assert process.exitcode == (-sent if sent == signal.SIGKILL else 128 + sent)
     assert not list(tmp_path.rglob("result.json")) and not list(tmp_path.rglob("model.ckpt"))
 
     last = tmp_path / "version_0/checkpoints/last.ckpt"

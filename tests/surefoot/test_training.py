@@ -1,14 +1,20 @@
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import odece
+from datamodules import decisions
+from datamodules.mdkp import KnapsackWeights
 from surefoot.cli import main
 from surefoot.cli.packaged_configs import packaged_configs
 from surefoot.sweeps.plan import plan
@@ -58,6 +64,32 @@ def test_the_other_verbs_take_a_checkpoint(run, verb, capsys, figures):
         "predict": "Wrote 51 predictions",
     }
     assert expected[verb] in "".join(capsys.readouterr())
+
+
+def test_predict_writes_the_models_decisions(run):
+    main(["predict", "--ckpt_path", str(run / "model.ckpt")])
+    table, decider = pd.read_csv(run / "predictions.csv"), odece.load(run / "model.ckpt")
+    test = KnapsackWeights(**decider.model.source["arguments"]).split("test")
+    np.testing.assert_array_equal(table[decider.variables], decider.decide_arrays(test.features, test.known).x)
+
+
+def test_validating_without_a_checkpoint_says_that_the_weights_are_random(small_knapsack):
+    with pytest.warns(UserWarning, match="no --ckpt_path, so `validate` runs untrained, random weights"):
+        main(["validate", *small_knapsack, "--trainer.enable_progress_bar=false"])
+
+
+def test_the_whole_time_includes_the_labelling(fit, small_knapsack, monkeypatch, tmp_path):
+    """The clock jumps by an hour whenever true optima are asked for."""
+    clock, label, jumps = time.perf_counter, decisions.label, []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 3600 * len(jumps))
+    monkeypatch.setattr(decisions, "label", lambda *given, **named: jumps.append(1) or label(*given, **named))
+    result = json.loads((fit(*small_knapsack, f"--data.cache={tmp_path}") / "result.json").read_text())
+    assert jumps and result["total_seconds"] > 3600 * len(jumps) > result["seconds"]
+
+
+def test_a_runs_config_reads_the_same_in_any_code_page(fit, small_knapsack, tmp_path):
+    config = fit(*small_knapsack, "--trainer.max_epochs=0", f"--data.cache={tmp_path}/Łódź") / "config.yaml"
+    assert yaml.safe_load(config.read_text(encoding="cp1252"))["data"]["init_args"]["cache"].endswith("Łódź")
 
 
 def test_a_tsp_run_from_the_command_line(fit, figures):

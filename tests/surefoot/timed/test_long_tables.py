@@ -1,0 +1,158 @@
+"""Histories as they really are: unsorted, with gaps, slips and clock changes."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import surefoot
+from datamodules.readers.table import read_table
+from datamodules.table.periods import PeriodHistory
+from datamodules.table.task import read_task
+from solvers import InputError
+
+
+def read(task, source):
+    parsed = read_task(task)
+    return PeriodHistory(parsed, read_table(source, parsed.columns), 0.15)
+
+
+def hourly(tmp_path, times, **keys):
+    """The history of a task with a row for each hour, whose load is the hour of the day."""
+    rows = "".join(f" r{step}: x{step} >= 1\n" for step in range(24))
+    (tmp_path / "m.lp").write_text(f"Minimize\n {' + '.join(f'x{step}' for step in range(24))}\nSubject To\n{rows}End")
+    task = {"model": tmp_path / "m.lp", "time": "t", "period": "day", "unknown": {"load": {"row": "r{step}"}}} | keys
+    return task, pd.DataFrame({"t": times, "load": times.hour.astype(float)})
+
+
+def test_a_plan_has_its_day_and_group_and_follows_the_features(policy, day):
+    with warnings.catch_warnings(action="error"):
+        plan = policy.decide(day(60).drop(columns="sold"), explain=True)
+    assert list(plan.columns[:8]) == ["when", "shop", "status", "objective", "a_0", "b_0", "a_1", "b_1"]
+    assert plan["when"].tolist() == [pd.Timestamp("2024-04-30")] * 2 and sorted(plan["shop"]) == [7, 12]
+    truth = day(60).query("product == 'b'").groupby("shop")["sold"].last()[plan["shop"]]
+    np.testing.assert_allclose(plan["forecast_sold_b_1"], truth, atol=10)
+    np.testing.assert_allclose(plan["b_1"], plan["forecast_sold_b_1"] + plan["margin_need_b_1"])
+    assert "no certificate" in repr(policy) and "2024-04-29" in repr(policy) and policy.certificate is None
+
+
+def test_risk_goes_where_safety_is_dear(policy, day):
+    margins = policy.decide(day(60), explain=True).filter(like="margin_").mean()
+    assert margins["margin_need_a_0"] + margins["margin_need_b_0"] > 1.1 * margins.filter(like="_1").sum()
+
+
+def test_order_and_spelling_of_rows_do_not_matter(task, history, tmp_path):
+    messy = history.sample(frac=1, random_state=0).rename(columns=str.upper)
+    messy["WHEN"], messy["PRODUCT"] = messy["WHEN"].dt.strftime("%d.%m.%Y %H:%M"), messy["PRODUCT"].str.upper()
+    messy.to_csv(tmp_path / "h.csv", sep=";", decimal=",", index=False)
+    clean, other = read(task, history), read(task, tmp_path / "h.csv")
+    assert np.array_equal(clean.panel.values, other.panel.values) and other.schema.layout.day_first
+    assert clean.schema.problem.to_data()["terms"] == other.schema.problem.to_data()["terms"]
+
+
+def test_clock_changes_are_ordinary(tmp_path):
+    times = pd.date_range("2024-03-01", "2024-11-01", freq="h", tz="Europe/Berlin", inclusive="left").tz_localize(None)
+    task, frame = hourly(tmp_path, times)
+    frame.loc[frame["t"].duplicated(), "load"] = 4
+    with pytest.warns(UserWarning, match="1 of 245 instances lack an outcome, the first on 2024-03-31"):
+        data = read(task, frame)
+    loads = data.schema.layout.unknown_of(data.panel)[0]
+    assert loads[240, :4].tolist() == [0, 1, 3, 3] and np.isnan(loads[30]).tolist() == [hour == 2 for hour in range(24)]
+
+
+@pytest.mark.parametrize("time", ["2024-01-07 02:00", "2024-01-09 14:00"])
+def test_any_other_repeated_key_names_both_lines(tmp_path, time):
+    task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=24 * 30, freq="h"))
+    pd.concat([frame, repeated := frame[frame["t"] == time]]).to_csv(tmp_path / "h.csv", index=False)
+    with pytest.raises(InputError, match=f"line 722: t '{time}:00' repeats line {repeated.index[0] + 2}"):
+        read(task, tmp_path / "h.csv")
+
+
+def test_a_step_that_the_table_never_fills_gets_a_warning(tmp_path):
+    task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=24 * 30, freq="h"))
+    with pytest.warns(UserWarning, match="has 23 steps .* nothing fills 'r23'"):
+        read(task, frame[frame["load"] < 23])
+
+
+@pytest.mark.parametrize(
+    ("frequency", "season"), [("D", [7]), ("B", [7]), ("W", [52]), ("ME", [12]), ("QS", [4]), ("h", [24, 168])]
+)
+def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
+    task, frame = hourly(tmp_path, pd.date_range("2020-01-01", periods=40, freq=frequency), period=None)
+    data = read(task | {"unknown": {"load": {"row": "r0"}}}, frame)
+    assert data.schema.layout.clock.seasons == season and data.panel.present.sum() == 40
+    assert data.panel.present.all() == (frequency != "B")
+
+
+def test_weeks_start_on_monday(tmp_path):
+    task, frame = hourly(tmp_path, pd.date_range("2024-01-03", periods=7 * 30, freq="D"), period="week")
+    with pytest.warns(UserWarning):
+        data = read(task, frame.assign(load=frame["t"].dt.day_of_week))
+    assert data.schema.layout.unknown_of(data.panel)[0, 1].tolist() == list(range(7))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"period": "month"}, "`period` must be day or week, not 'month'"),
+        ({"lead": 0}, "`lead` must be a whole number of at least 1, not 0"),
+        ({"group": []}, "repeats row 0"),
+        ({"unknown": {"sold": {"row": "need_{prodcut}_0"}}}, "nothing stands for {prodcut} .* Did you mean 'product'"),
+        ({"unknown": {"sold": {"row": "need_a_{step}"}}}, "differs from row .*, but both go to one place"),
+        ({"features": ["when"]}, "calendar features are made for you"),
+    ],
+)
+def test_faults_of_a_task_are_named(task, history, keys, message):
+    with pytest.raises(InputError, match=message):
+        read(task | keys, history)
+
+
+def test_gaps_and_new_groups_still_get_plans(policy, day):
+    whole, rows = policy.decide(day(60)), day(60).copy()
+    rows.loc[rows.index[0], "heat"] = np.nan
+    gappy = policy.decide(rows.drop(rows.index[-1]))
+    np.testing.assert_allclose(gappy["objective"], whole["objective"], rtol=0.15)
+    with pytest.warns(UserWarning, match="no outcomes of '99' yet"):
+        new = policy.decide(day(60).query("shop == 7").assign(shop=99))
+    assert new["status"].tolist() == ["optimal"] and 0.7 < new["objective"][0] / whole["objective"].mean() < 1.3
+    with pytest.raises(InputError, match="the history had no product 'c'"):
+        policy.decide(day(60).replace({"product": {"b": "c"}}))
+
+
+def test_stale_outcomes_and_strange_inputs_get_warnings(policy, day):
+    with pytest.warns(UserWarning, match="stale: the latest is of 2024-04-29, and the plan for 2024-05-02"):
+        policy.decide(day(62))
+    with pytest.warns(UserWarning, match="row 480, column 'heat': '250' is far outside the history"):
+        policy.decide(day(60).assign(heat=250))
+
+
+def test_there_is_always_a_plan(task, day, tmp_path):
+    (tmp_path / "m.lp").write_text(task["model"].read_text().replace("a_1 <= 400", "a_1 <= 150"))
+    policy = surefoot.Policy(task | {"model": tmp_path / "m.lp"}, risk=0.2, forecaster="linear").fit(day(0, 60))
+    strict, relaxed = (policy.decide(day(60).assign(heat=38), fallback, explain=True) for fallback in (False, True))
+    assert "infeasible" in set(strict["status"]) and "relaxed" in set(relaxed["status"])
+    row = relaxed[relaxed["status"] == "relaxed"].iloc[0]
+    # Only the row that cannot be met gives way.
+    assert row["a_1"] == 150 and row["b_1"] == pytest.approx(row["forecast_sold_b_1"] + row["margin_need_b_1"])
+
+
+def test_a_wild_outcome_is_named_and_resisted(task, day, policy):
+    rows = day(0, 60).copy()
+    rows.loc[rows.index[-3], "sold"] *= 1000
+    with pytest.warns(UserWarning, match="row 477, column 'sold'"):
+        spoilt = surefoot.Policy(task, risk=0.2, forecaster="linear").fit(rows)
+    np.testing.assert_allclose(spoilt.decide(day(60))["objective"], policy.decide(day(60))["objective"], rtol=0.05)
+
+
+def test_a_refused_update_changes_nothing(policy, day):
+    before = policy.decide(day(60))
+    with pytest.raises(InputError, match="no column 'sold'"):
+        policy.update(day(60).drop(columns="sold"))
+    assert_frame_equal(policy.decide(day(60)), before)
+
+
+def test_a_tracked_risk_cannot_be_certified(saved, refusal, tmp_path):
+    options = ["--ckpt_path", saved, "--max_infeasibility=0.1", "--output", tmp_path / "out.ckpt"]
+    assert "tracked, not certified" in refusal("calibrate", *options)
