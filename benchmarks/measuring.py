@@ -21,28 +21,40 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
     return min(seconds)
 
 
-class Fit(NamedTuple):
+class Process(NamedTuple):
     seconds: float
     """From the start of the process to its end."""
     megabytes: float
     """The peak resident memory, as Linux counts it."""
+    output: str
+
+
+def run_python(scratch: Path, *arguments: object) -> Process:
+    """Run Python with these arguments. Surefoot's cache lies under `scratch`."""
+    settings, began = os.environ | {"SUREFOOT_CACHE": str(scratch / "cache")}, time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, *map(str, arguments)]
+        _, status, usage = os.wait4(subprocess.Popen(command, env=settings, stdout=log, stderr=log).pid, 0)
+        seconds = time.perf_counter() - began
+        log.seek(0)
+        output = log.read()
+    if status:
+        raise RuntimeError(output)
+    return Process(seconds, usage.ru_maxrss / 1024, output)
+
+
+class Fit(NamedTuple):
+    seconds: float
+    megabytes: float
     result: dict[str, Any]
     folder: Path
 
 
 def fit(scratch: Path, *options: object) -> Fit:
     """Run `lightning fit`, with its cache and its run folder under `scratch`."""
-    root = Path(tempfile.mkdtemp(dir=scratch))
-    command = [sys.executable, "-m", "surefoot", "fit", *map(str, options), f"--trainer.default_root_dir={root}"]
-    began = time.perf_counter()
-    with (root / "log.txt").open("w") as log:
-        settings = os.environ | {"SUREFOOT_CACHE": str(scratch / "cache")}
-        process = subprocess.Popen(command, env=settings, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds, folder = time.perf_counter() - began, root / "version_0"
-    if status:
-        raise RuntimeError((root / "log.txt").read_text())
-    return Fit(seconds, usage.ru_maxrss / 1024, json.loads((folder / "result.json").read_text()), folder)
+    folder = Path(tempfile.mkdtemp(dir=scratch), "version_0")
+    process = run_python(scratch, "-m", "surefoot", "fit", *options, f"--trainer.default_root_dir={folder.parent}")
+    return Fit(process.seconds, process.megabytes, json.loads((folder / "result.json").read_text()), folder)
 
 
 def print_row(*cells: object) -> None:
