@@ -1,27 +1,22 @@
-"""What every source of decision problems shares: splits, labelling with true optima, and batches."""
+"""The base of every DataModule of decision problems, which serves its splits in batches."""
 
-from abc import ABC, abstractmethod
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
 from datamodules.batching import Batches
-from datamodules.cache import fingerprint
-from datamodules.instances import SPLITS, Batch, Instances, Schema, Split, unsolved
-from datamodules.optima import label
-from solvers.solutions import Settings
+from datamodules.instances import SPLITS, Batch, Instances, Schema, Split
+from datamodules.splits import Splits
 from surefoot_base.classes import path_of
 from surefoot_base.errors import require
 
 __all__ = ["SPLITS", "Batch", "DecisionDataModule", "Instances", "Schema", "Split"]
 
 
-class DecisionDataModule(LightningDataModule, ABC):
+class DecisionDataModule(LightningDataModule, Splits):
     """A subclass gives the schema and each split's instances. A split is made and labelled when it is first used.
 
     Args:
@@ -35,49 +30,18 @@ class DecisionDataModule(LightningDataModule, ABC):
         require(batch_size >= 1, "batch_size", batch_size, "at least 1")
         require(seed >= 0, "seed", seed, "at least 0")
         self.save_hyperparameters(logger=False)
-        self.batch_size, self.seed, self.cache = batch_size, seed, cache
-        self.settings = Settings()
-        self.unsolvable: dict[Split, int] = {}
-        self._splits: dict[Split, Batch] = {}
+        Splits.__init__(self, cache)
+        self.batch_size, self.seed = batch_size, seed
 
     def remember_path(self, name: str, path: str | Path | None) -> Path | None:
         """Store a setting as an absolute path in plain text, so that a checkpoint finds its data from any folder."""
         self.hparams[name] = None if path is None else str(Path(path).absolute())
         return None if path is None else Path(path)
 
-    @abstractmethod
-    def describe(self) -> Schema: ...
-
-    @abstractmethod
-    def instances(self, split: Split) -> Instances: ...
-
-    @cached_property
-    def schema(self) -> Schema:
-        return self.describe()
-
-    def split(self, split: Split) -> Batch:
-        """A whole split, labelled."""
-        if split not in self._splits:
-            instances = self.instances(split)
-            options = f"the {split} split", self.settings, self.cache, split == "calibration"
-            # Lightning may ask in inference mode, whose tensors could not be trained on later.
-            with torch.inference_mode(False):
-                self._splits[split] = label(self.schema.problem, instances, *options)
-            self.unsolvable[split] = len(instances.known) - int(self._splits[split].objective.isfinite().sum())
-        return self._splits[split]
-
-    def unsolved(self, split: Split) -> Batch:
-        """A whole split, for work that needs no true optima."""
-        return unsolved(self.schema.problem, self.instances(split))
-
     def source(self) -> dict[str, Any]:
         """Plain data that makes this DataModule again, with a signature of what training and validation see."""
-        seen = [self.split(split) for split in ("train", "validation")]
-        parts = [part.numpy() for batch in seen for part in (batch.known, batch.unknown)]
-        if columns := self.schema.columns:
-            parts += [np.array(columns.inputs), *(batch.features.numpy() for batch in seen)]
         made = {"class": path_of(type(self)), "arguments": dict(self.hparams), "time_limit": self.settings.time_limit}
-        return made | {"signature": fingerprint(self.schema.problem.to_data(), parts)}
+        return made | {"signature": self.signature()}
 
     def penalties(self, known: Tensor, level: float) -> Tensor | float:
         """What corrections pay in a batch with these known parameters: `level`, or (B, N) where the data says."""

@@ -19,3 +19,8 @@ def require(holds: bool, name: str, value: object, expected: str) -> None:
     """Refuse a setting, as in `require(0 <= alpha <= 1, "alpha", alpha, "between 0 and 1")`."""
     if not holds:
         raise InputError(f"{name} must be {expected}, not {value!r}.")
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 plan` or `2 plans`, for a message."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -10,7 +10,7 @@ from datamodules.decisions import DecisionDataModule
 from datamodules.instances import Instances, Schema, Split
 from datamodules.readers.table import Table
 from datamodules.table.periods import PeriodHistory
-from datamodules.table.rows import RowHistory
+from datamodules.table.rows import RowHistory, shares_of
 from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError, require
 
@@ -43,7 +43,7 @@ class TableDataModule(DecisionDataModule):
         require(0 <= calibration < 1, "calibration", calibration, "a share of at least 0 and below 1")
         held = validation + calibration + test
         require(held < 1, "validation + calibration + test", held, "below 1, to leave rows for training")
-        self.path, self.shares, self.test = path, (1 - held, validation, calibration), test
+        self.path, self.shares, self.test = path, shares_of(validation, calibration, test), test
         self.drop_outliers = drop_outliers
         self._table: Table | None = None
         self._start: np.datetime64 | None = None
@@ -76,8 +76,10 @@ class TableDataModule(DecisionDataModule):
         return self.history.instances(split)
 
     def source(self) -> dict[str, Any]:
-        whole = {"signature": self.history.content} if self.task.timing else {}
-        return super().source() | whole | {"task": self.task.given}
+        return super().source() | {"task": self.task.given}
+
+    def signature(self) -> str:
+        return self.history.content if self.task.timing else super().signature()
 
     def origin(self) -> dict[str, str]:
         return {"content": self.history.content[:8]}

@@ -1,6 +1,7 @@
 """The history of a task without time, in which each row of the table is one instance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from datamodules.columns import Categorical, Columns, Numeric, is_numeric
 from datamodules.instances import SPLITS, Instances, Schema, Split, table_instances
 from datamodules.outliers import usual_range, wild_rows
 from datamodules.readers.table import Table
+from datamodules.splits import Splits
 from datamodules.table.doubts import warn_of_doubts
-from datamodules.table.task import Task
+from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError
 
 FEWEST_ROWS = 20
@@ -44,6 +46,26 @@ class RowHistory:
 
     def instances(self, split: Split) -> Instances:
         return Instances(*(part[self._rows[split]] for part in self._whole))
+
+
+class RowSplits(Splits):
+    """The splits of a `TableDataModule` with these `arguments`, for a task without time, and without Lightning."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        super().__init__(arguments["cache"])
+        task = read_task(arguments["task"])
+        shares = shares_of(arguments["validation"], arguments["calibration"], arguments["test"])
+        self._history = RowHistory(task, own_table(task), shares, arguments["seed"], arguments["drop_outliers"])
+
+    def describe(self) -> Schema:
+        return self._history.schema
+
+    def instances(self, split: Split) -> Instances:
+        return self._history.instances(split)
+
+
+def shares_of(validation: float, calibration: float, test: float) -> tuple[float, float, float]:
+    return 1 - (validation + calibration + test), validation, calibration
 
 
 def _split(table: Table, shares: Sequence[float], seed: int | None) -> dict[Split, np.ndarray]:

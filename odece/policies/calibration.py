@@ -2,13 +2,15 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 
 from datamodules.instances import Batch, table_instances
 from datamodules.optima import label
 from datamodules.readers.table import read_table
+from datamodules.splits import Splits
+from datamodules.table.rows import RowSplits
 from odece.policies.decider import Decider
 from odece.policies.loading import decider_of
 from odece.risk.certificate import Certificate, require_target
@@ -18,9 +20,7 @@ from surefoot_base.checkpoints import read_checkpoint
 from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError
 
-if TYPE_CHECKING:
-    from datamodules.decisions import DecisionDataModule
-
+_TABLE = "datamodules.table.datamodule.TableDataModule"
 _LATEST = 5
 """Of a table of fresh history, the last one in this many rows are also checked by themselves, for drift."""
 
@@ -81,15 +81,16 @@ def calibrate_decider(decider: Decider, risk: float, confidence: float, input: s
     return Calibration(certificate, curve, model.schema.notice)
 
 
-def _own_data(decider: Decider) -> "DecisionDataModule":
-    # Only this needs Lightning, which takes seconds to import.
-    from datamodules.decisions import DecisionDataModule
-
+def _own_data(decider: Decider) -> Splits:
     source, hint = decider.model.source, "Give history that training never saw with --input, or train again."
     try:
-        data = import_class(source["class"], DecisionDataModule)(**source["arguments"])
+        if source["class"] == _TABLE and source["arguments"]["task"] is not None:
+            # That spares the import of Lightning, which takes seconds.
+            data: Splits = RowSplits(source["arguments"])
+        else:
+            data = import_class(source["class"], Splits)(**source["arguments"])
         data.settings = decider.model.rule.planner.solver.settings
-        signature = data.source()["signature"]
+        signature = data.signature()
     except InputError as error:
         raise InputError(f"{decider.name}: the run's own data is out of reach. {error} {hint}") from error
     if signature != source["signature"]:

@@ -69,7 +69,7 @@ def _add_flipped_costs(
 ) -> None:
     """Take off `original.sums` the negative reduced costs that a node may rightly have, if it was cut off in mid-step.
 
-    The step moved some columns to their other bounds, and the pivot on `row` would have made their costs positive again.
+    The step moved some columns to their other bounds. A pivot on `row` would have made their costs positive again.
     """
     direction = 1.0 if rows[level, row, VALUE] < rows[level, row, LOW] else -1.0
     entering, step = cheapest(columns, level, size, row, direction), np.inf

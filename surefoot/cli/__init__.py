@@ -1,5 +1,7 @@
 """The `surefoot` and `lightning` programs. A verb's module is imported only when it is called, so help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -52,6 +54,8 @@ _LIGHTNING_HELP = """usage: lightning {verb} --config CONFIG [--config OVERLAY] 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends with a short message and a non-zero status."""
+    if arguments is None:
+        _collect_garbage_less()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     verbs = LIGHTNING_VERBS | VERBS
     if not arguments or arguments[0] in _HELP:
@@ -75,6 +79,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
+
+
+def _collect_garbage_less() -> None:
+    """Python would go through the objects of torch's imports many times, and again at exit: a third of a short run."""
+    gc.set_threshold(20_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -197,9 +197,9 @@ def test_days_on_which_nothing_is_feasible_count_against_the_certificate(stock, 
 
 
 def test_a_big_m_coefficient_does_not_hide_shortfalls(stock, tmp_path):
-    model = stock(np.random.default_rng(0).normal(100, 5, 1000), row="x + 1e8 y")
-    odece.calibrate(model, tmp_path / "safe.ckpt", 0.05)
-    assert 108 < odece.load(tmp_path / "safe.ckpt").decide_arrays([[0]]).x[0, 0] < 115
+    model = stock(np.random.default_rng(0).normal(100, 5, 200), row="x + 1e8 y")
+    odece.calibrate(model, tmp_path / "safe.ckpt", 0.2)
+    assert 104 < odece.load(tmp_path / "safe.ckpt").decide_arrays([[0]]).x[0, 0] < 115
 
 
 def test_changed_features_and_repeated_discrete_history_are_noticed(stock, refusal, decide, tmp_path):

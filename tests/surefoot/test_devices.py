@@ -17,7 +17,7 @@ from surefoot.cli.lightning_cli import SurefootCLI, run
 
 # Run in place of the `lightning` script, which Lightning starts again for the second process.
 COUNTING = """
-import datamodules.cache, datamodules.decisions, datamodules.tsp.optima, datamodules.tsp.sources
+import datamodules.cache, datamodules.optima, datamodules.tsp.optima, datamodules.tsp.sources
 from surefoot.cli import main
 
 
@@ -35,7 +35,7 @@ def tours(points, *rest, original=datamodules.tsp.sources.heuristic_tours, **nam
     return original(points, *rest, **named)
 
 
-datamodules.decisions.cached_arrays = datamodules.tsp.optima.cached_arrays = arrays
+datamodules.optima.cached_arrays = datamodules.tsp.optima.cached_arrays = arrays
 datamodules.tsp.sources.heuristic_tours = tours
 main()
 """

@@ -13,7 +13,7 @@ import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import odece
-from datamodules import decisions
+from datamodules import splits
 from datamodules.mdkp import KnapsackWeights
 from surefoot.cli import main
 from surefoot.cli.packaged_configs import packaged_configs
@@ -80,9 +80,9 @@ def test_validating_without_a_checkpoint_says_that_the_weights_are_random(small_
 
 def test_the_whole_time_includes_the_labelling(fit, small_knapsack, monkeypatch, tmp_path):
     """The clock jumps by an hour whenever true optima are asked for."""
-    clock, label, jumps = time.perf_counter, decisions.label, []
+    clock, label, jumps = time.perf_counter, splits.label, []
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + 3600 * len(jumps))
-    monkeypatch.setattr(decisions, "label", lambda *given, **named: jumps.append(1) or label(*given, **named))
+    monkeypatch.setattr(splits, "label", lambda *given, **named: jumps.append(1) or label(*given, **named))
     result = json.loads((fit(*small_knapsack, f"--data.cache={tmp_path}") / "result.json").read_text())
     assert jumps and result["total_seconds"] > 3600 * len(jumps) > result["seconds"]
 
@@ -142,8 +142,11 @@ def test_every_packaged_config_parses(capsys):
     sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in ("paper", "cpu", "smoke", "fair_search", "tsp_fast")]
     runs = {run.configs: run for runs in sweeps for run in runs}.values()
     swept = {config for run in runs for config in run.configs}
+    bases = {"odece": ["--config=configs/mdkp_capacity.yaml"], "tsp": ["--config=configs/tsp20_fast.yaml"]}
     others = [
-        [f"--config={name}"] for name, path in packaged_configs().items() if path not in swept and "sweeps" not in name
+        [*bases.get(path.parent.name, []), f"--config={name}"]
+        for name, path in packaged_configs().items()
+        if path not in swept and "sweeps" not in name
     ]
     for arguments in [*(run.arguments() for run in runs), *others]:
         with pytest.raises(SystemExit) as stop:

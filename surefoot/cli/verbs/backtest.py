@@ -7,7 +7,7 @@ from surefoot_base.errors import InputError
 RISK = 0.05
 
 
-def backtest(
+def back_test(
     task: str,
     start: str,
     output: str,
@@ -53,3 +53,7 @@ def _print_table(caption: str, header: list[str], rows: list[list[str]]) -> None
     print(f"{caption}\n")
     for title, *cells in (header, *rows):
         print("  ".join([title.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
+
+
+# The parser looks a function's own name up in `surefoot`, where `backtest` would import torch just to print the help.
+backtest = back_test

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from surefoot_base.errors import counted
 from surefoot_base.files import refuse_overwriting
 
 
@@ -33,7 +34,7 @@ def decide(
     plans.write(output)
     endings = Counter(plans.columns["status"].tolist())
     counts = ", ".join(f"{count} {ending}" for ending, count in endings.most_common())
-    print(f"Wrote {endings.total()} decisions to {output}: {counts}.")
+    print(f"Wrote {counted(endings.total(), 'decision')} to {output}: {counts}.")
     if endings["infeasible"] and not fallback:
         print("`--fallback true` gives the safest plan that exists, where the margin leaves none.")
     print(decider.promise())
