@@ -33,7 +33,7 @@ def _decisions_to_2(checkpoint: dict[str, Any]) -> None:
         settings["patience"] = None
     if kept := checkpoint.get("callbacks", {}).get("KeepModel"):
         checkpoint["candidates"] = {"waited": 1} | {name: kept[name] for name in ("least", "step", "weights")}
-    saved |= {"refutation": None, "estimator": None, "errors": None}
+    saved |= {"refutation": None, "estimator": None, "errors": None, "costs_only_rank": False}
     saved["schema"] |= {"measure": "instances", "layout": None}
     if columns := saved["schema"]["columns"]:
         numeric = [feature for feature in columns["features"] if "mean" in feature]

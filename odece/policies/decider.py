@@ -72,7 +72,11 @@ class Decider:
         return module
 
     def promise(self) -> str:
-        """A sentence or two on what the model's risk is known to be."""
+        """A few sentences on what the model's risk is known to be, and how far to trust a plan's objective."""
+        rough = "\nIts costs were trained to rank plans, so a plan's objective is only a rough forecast."
+        return self._risk_promise() + (rough if self.model.costs_only_rank else "")
+
+    def _risk_promise(self) -> str:
         model = self.model
         if not model.problem.rows:
             return "No constraint can break, so the model has no risk to state."

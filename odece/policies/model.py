@@ -45,6 +45,8 @@ class DecisionModel:
         """The marks of the instances that trained or chose the model, which may not calibrate it."""
         self.finished = False
         """Whether the margin has been prepared for these weights."""
+        self.costs_only_rank = False
+        """Whether training on decisions has moved the predicted costs away from forecasts of the true ones."""
 
     @property
     def template(self) -> Any:
@@ -177,7 +179,7 @@ class DecisionModel:
         data: dict[str, Any] = {name: plain(each._asdict()) if each else None for name, each in promises.items()}
         data |= {"schema": self.schema.to_data(), "source": plain(self.source), "seen": self.seen}
         data["estimator"] = self.predictor.to_data() if isinstance(self.predictor, EstimatorPredictor) else None
-        return data | {"finished": self.finished, "errors": self.rule.errors}
+        return data | {"finished": self.finished, "errors": self.rule.errors, "costs_only_rank": self.costs_only_rank}
 
     def require_same_data(self, saved: dict[str, Any]) -> None:
         """Refuse the state of a model that belongs to other data than this one."""
@@ -190,6 +192,6 @@ class DecisionModel:
         self.source, self.seen, self.finished = data["source"], data["seen"].cpu(), data["finished"]
         self.certificate = Certificate(**data["certificate"]) if data["certificate"] else None
         self.refutation = Refutation(**data["refutation"]) if data["refutation"] else None
-        self.rule.errors = data["errors"]
+        self.rule.errors, self.costs_only_rank = data["errors"], data["costs_only_rank"]
         if isinstance(self.predictor, EstimatorPredictor):
             self.predictor.restore(data["estimator"])

@@ -16,7 +16,7 @@ from odece.policies.decider import Decider, Decisions
 from odece.policies.plans import Plans, explained, own_variables
 from odece.policies.timed_model import TimedModel
 from odece.policies.tracker import Decided
-from surefoot_base.errors import InputError
+from surefoot_base.errors import InputError, counted
 
 
 class TimedDecider(Decider):
@@ -32,12 +32,12 @@ class TimedDecider(Decider):
     def promise(self) -> str:
         tracker = self.tracker
         if not tracker.problem.rows:
-            return super().promise()
+            return self._risk_promise()
         scored = tracker.failures[~np.isnan(tracker.failures)]
-        so_far = f" So far it is {scored.mean():.1%}, over {len(scored)} instances." if len(scored) else ""
+        so_far = f" So far it is {scored.mean():.1%}, over {counted(len(scored), 'instance')}." if len(scored) else ""
         return (
             f"The risk is tracked: the margin moves so that {100 * tracker.risk:g}% of "
-            f"{'uncertain rows' if tracker.schema.measure == 'rows' else 'plans'} fail in the long run.{so_far} "
+            f"{'uncertain rows' if tracker.schema.measure == 'rows' else 'plans'} fail in the long run.{so_far}\n"
             "That is a rate over time, and no certificate for any one period."
         )
 
@@ -86,7 +86,7 @@ class TimedDecider(Decider):
         moved = (
             f" The margin went from {margin:.2f} to {tracker.margin:.2f} deviations." if tracker.problem.rows else ""
         )
-        return f"Took in {new} new instances, and knows outcomes up to {self.latest_outcome()}.{moved}"
+        return f"Took in {counted(new, 'new instance')}, and knows outcomes up to {self.latest_outcome()}.{moved}"
 
     def latest_outcome(self) -> str:
         return self._time(self.tracker.panel.first + np.flatnonzero(self._observed().any(0))[-1])

@@ -24,6 +24,8 @@ from odece.policies.plans import statuses
 from odece.policies.recent_errors import MEMORY, Outlooks, errors_for
 from odece.risk.tracking import moved_margin
 from odece.risk.trial import Trial
+from solvers.problems.two_stage import linear_core
+from solvers.solutions import Solutions
 
 _FEWEST_ERRORS = 10
 
@@ -163,7 +165,8 @@ class Tracker:
         for last_fitted, stretch in groupby(periods.tolist(), self._fit_for):
             block, forecaster = list(stretch), self._forecaster(last_fitted)
             features = Features(layout, forecaster.encoding, panel, block[0], block[-1])
-            forecasts = forecaster.forecast(features) + self.correction.of(*features.context())
+            uncorrected = forecaster.forecast(features)
+            forecasts = uncorrected + self.correction.of(*features.context())
             for period in block:
                 group = np.flatnonzero(wanted[:, period - panel.first])
                 when, given = np.full(len(group), period), known[group, period - panel.first]
@@ -172,8 +175,17 @@ class Tracker:
                 solutions, relaxed = (
                     self.planner.with_fallback(outlook) if fallback else (self.planner.solutions(outlook), False)
                 )
-                planned = outlook.cautious.tightening.numpy(), solutions.x, solutions.objective
+                expected = self._expected(solutions, outlook, uncorrected[group, period - block[0]])
+                planned = outlook.cautious.tightening.numpy(), solutions.x, expected
                 yield Decided(group, when, given, mean, *planned, statuses(solutions, relaxed))
+
+    def _expected(self, solutions: Solutions, outlook: Outlook, uncorrected: np.ndarray) -> np.ndarray:
+        """The objectives at the forecaster's own costs. The correction makes better plans, but worse forecasts."""
+        if (core := linear_core(self.problem)) is None or not core.unknown_costs:
+            return solutions.objective
+        x, costs = torch.from_numpy(solutions.x), (torch.from_numpy(uncorrected), outlook.mean)
+        forecast, planned = (core.cost(x, outlook.known, each).numpy() for each in costs)
+        return solutions.objective + (forecast - planned)
 
     def _outlook(
         self, groups: np.ndarray, periods: np.ndarray, known: np.ndarray, mean: np.ndarray, outcomes: np.ndarray

@@ -115,6 +115,8 @@ class Recipe(CostMethod):
         if self.candidates.step or self.candidates.waited:
             self.candidates.restore(self)
             self.kept_step = self.candidates.step
+        trained = self.global_step if self.kept_step is None else self.kept_step
+        self.model.costs_only_rank = bool(trained and self.problem.unknown_costs)
         super().on_fit_end()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -122,12 +122,15 @@ def test_training_on_decisions_beats_a_misspecified_regression(fit, figures):
     regression = figures(fit(*options, *LINEAR_RECIPE, "--trainer.max_epochs=0"))
     quicker = ["--model.learning_rate=0.03", "--trainer.max_epochs=10"]
     for method in ([OVERLAYS[0]], [OVERLAYS[1], "--model.samples=3"], LINEAR_RECIPE):
-        assert figures(fit(*options, *method, *quicker))["normalised_regret"] < 0.8 * regression["normalised_regret"]
+        run = fit(*options, *method, *quicker)
+        assert figures(run)["normalised_regret"] < 0.8 * regression["normalised_regret"]
+    assert "rough forecast" in odece.load(run / "model.ckpt").promise()
 
 
 def test_the_recipe_keeps_its_regression_if_spo_plus_spoils_it(fit, figures):
     options = ["--config=configs/knapsack_values.yaml", *SMALL, "--data.items=12", "--data.degree=1", *LINEAR_RECIPE]
-    spoilt = figures(fit(*options, "--model.learning_rate=30", "--trainer.max_epochs=2"))
+    spoilt = figures(run := fit(*options, "--model.learning_rate=30", "--trainer.max_epochs=2"))
+    assert "rough forecast" not in odece.load(run / "model.ckpt").promise()
     assert spoilt["kept_step"] == 0 and spoilt["regret"] == figures(fit(*options, "--trainer.max_epochs=0"))["regret"]
 
 
