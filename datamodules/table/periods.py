@@ -99,6 +99,16 @@ def _layout(
         for step, level in itertools.product(range(len(clock.offsets)), levels)
     ]
     names = _ModelNames(task)
+    lacking = [names.lacking(cell) for cell in cells[: len(levels)]]
+    # If every value of the index lacks a place, the fault is the task's, and is named below.
+    if None in lacking and (stray := next(filter(None, lacking), None)):
+        level = levels[lacking.index(stray)]
+        row = next(row for row in rows if [column[row] for column in texts] == level)
+        what = ", ".join(f"{name} {value!r}" for name, value in zip(timing.index, level, strict=True))
+        raise InputError(f"{table.where(row)}: the model has no {stray!r} for {what}. Correct or delete such rows.")
+    for name in task.unknown:
+        if np.isnan(table.numbers(name, allow_missing=True)[rows]).all():
+            raise InputError(f"{table.path}: the column {name!r} is empty in all the training rows.")
     with naming(task.name):
         (known, known_places), (unknown, unknown_places) = (
             _parameters(columns, cells, names) for columns in (task.known, task.unknown)
@@ -158,6 +168,13 @@ class _ModelNames:
     def _name(self, template: str | None, cell: dict[str, str]) -> str | None:
         name = template and _FIELD.sub(lambda field: cell[fold(field[1])], template)
         return name if name is None or name == template or name in self.exact else self.by_folded.get(fold(name), name)
+
+    def lacking(self, cell: dict[str, str]) -> str | None:
+        """A name that the task's places give for a cell, and that the model does not have."""
+        places = itertools.chain(*self.task.known.values(), *self.task.unknown.values())
+        templates = [name for place in places for name in place[:2] if name and _FIELD.search(name)]
+        usable = [name for name in templates if all(fold(field) in cell for field in _FIELD.findall(name))]
+        return next((name for each in usable if (name := self._name(each, cell)) not in self.exact), None)
 
     def warn_of_unfilled_step(self, beyond: dict[str, str]) -> None:
         """Where the model has a place for the step after the table's last, its placeholder would be planned on."""

@@ -109,6 +109,15 @@ def test_faults_of_a_task_are_named(task, history, keys, message):
         read(task | keys, history)
 
 
+def test_faults_of_a_history_are_named(task, history):
+    slip = history.copy()
+    slip.loc[41, "product"] = "bb"
+    with pytest.raises(InputError, match="row 41: the model has no 'need_bb_0' for product 'bb'"):
+        read(task, slip)
+    with pytest.raises(InputError, match="the column 'sold' is empty"):
+        read(task, history.assign(sold=np.nan))
+
+
 def test_gaps_and_new_groups_still_get_plans(policy, day):
     whole, rows = policy.decide(day(60)), day(60).copy()
     rows.loc[rows.index[0], "heat"] = np.nan
