@@ -11,7 +11,8 @@ import pytest
 from surefoot.cli import main
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"```(\w+)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
+"""A block, and the output that is shown right after it."""
 SHORTER = {
     "configs/tsp/cpu.yaml": ["--trainer.max_steps=2", "--trainer.val_check_interval=2", "--data.test_instances=5"],
     "configs/tsp20_fast.yaml": [
@@ -25,30 +26,45 @@ SHORTER = {
 }
 
 
+def run_block(language, text):
+    if named := re.match(r"# (\w+\.\w+)\n", text):
+        Path(named[1]).write_text(text)
+    elif language == "python" and "SLURM" not in text:
+        exec(text, {})
+    elif language == "sh":
+        for _, *words in map(shlex.split, text.splitlines()):
+            main(words + [option for word in words for option in SHORTER.get(word, [])])
+
+
+def shape(text):
+    """Figures differ a little from machine to machine, and with them the columns' widths."""
+    return " ".join(re.sub(r"-?\d[\d.,]*", "0", text).split())
+
+
 @pytest.mark.parametrize(
     ("page", "written"),
     [
-        ("../README.md", ["version_0/model.ckpt", "towns.png"]),
+        ("../README.md", ["towns.png"]),
+        ("tutorial-daily-plan.md", ["heating-backtest/report.html", "plan.csv", "heating.ckpt"]),
+        ("tutorial-prices.md", ["cafe-backtest/report.html", "pump-backtest/decisions.csv"]),
+        ("tutorial-routes.md", ["familiar.png", "habits-backtest/legs.csv", "habits.ckpt"]),
         ("own-problem.md", ["safe.ckpt.png", "plan.csv", "fund/version_0/result.json"]),
         ("tours.md", ["towns.png", "towns.json", "ni/version_0/result.json"]),
         ("commands.md", ["mine.yaml", "sweep/report/report.html"]),
-        ("python.md", ["knapsack-safe.ckpt"]),
+        ("python.md", ["pump.ckpt", "knapsack-safe.ckpt"]),
     ],
 )
-def test_a_page_runs(page, written, tmp_path, monkeypatch):
+def test_a_page_runs_and_prints_what_it_shows(page, written, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     history = Path("examples/portfolio/history.csv")
     history.write_text("\n".join(history.read_text().splitlines()[:41]))
-    for language, text in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
-        if named := re.match(r"# (\w+\.\w+)\n", text):
-            Path(named[1]).write_text(text)
-        elif language == "python" and "SLURM" not in text:
-            exec(text, {})
-        elif language == "sh":
-            for _, *words in map(shlex.split, text.splitlines()):
-                main(words + [option for word in words for option in SHORTER.get(word, [])])
+    for language, text, shown in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
+        run_block(language, text)
+        printed = shape(capsys.readouterr().out)
+        for line in shown.splitlines() if language in ("sh", "python") else ():
+            assert shape(line) in printed or line.startswith(("warning:", "forecaster", "It forecasts"))
     assert all(Path("runs", name).exists() for name in written)
 
 
@@ -56,7 +72,7 @@ def test_a_page_runs(page, written, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     for target, section in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / (target or page.name)
-        assert linked.exists()
+        assert linked.exists(), target
         if section:
             titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-            assert section in [title.lower().replace(" ", "-") for title in titles]
+            assert section in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], target
