@@ -12,6 +12,7 @@ WILD = 8
 STRANGE = 2
 """When deciding, an input is strange if it lies this many times the width of the history beyond the history."""
 _FEWEST_DISTINCT = 6
+_UNCOVERED = "Check it: the stated risk does not cover it."
 
 
 def tame_range(values: np.ndarray) -> tuple[float, float]:
@@ -48,13 +49,13 @@ def wild_rows(table: Table, names: Sequence[str], rows: np.ndarray, effect: str)
     return found
 
 
-def warn_of_strangers(table: Table, ranges: Mapping[str, Sequence[float]]) -> None:
+def warn_of_strangers(table: Table, ranges: Mapping[str, Sequence[float]], effect: str = _UNCOVERED) -> None:
     """Name the first input of each column that lies far outside the range of the history."""
     for name, (low, high) in ranges.items():
         # A column that never varied has no width, so its size stands in. One of zeros may be a flag.
         values, reach = table.numbers(name, allow_missing=True), STRANGE * (high - low or abs(high) or 1)
         if len(rows := np.flatnonzero((values < low - reach) | (values > high + reach))):
-            _warn(table, name, rows, "the history", (low, high), "Check it: the stated risk does not cover it.")
+            _warn(table, name, rows, "the history", (low, high), effect)
 
 
 def _warn(table: Table, name: str, rows: np.ndarray, others: str, limits: Sequence[float], effect: str) -> None:

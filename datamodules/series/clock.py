@@ -77,6 +77,19 @@ class Clock:
         counted = self.origin + self.length * np.asarray(periods, np.int64)
         return counted.astype("datetime64[M]" if self.monthly else "datetime64[s]").astype("datetime64[s]")
 
+    def name(self, period: int) -> str:
+        """When a period begins, as text."""
+        return iso(self.starts(np.array([period])))[0]
+
+    def step_names(self) -> str:
+        """Which time each step stands for. Of many, only the first, the last and those beside a gap are named."""
+        times = (self.origin + np.array(self.offsets)).astype("datetime64[s]").tolist()
+        form = "%H:%M" if self.length == DAY else "%a" if not any(np.array(self.offsets) % DAY) else "%a %H:%M"
+        gaps = np.diff(self.offsets)
+        after_gaps = np.flatnonzero(gaps > gaps.min(initial=WEEK))[:3] + 1
+        shown = range(len(times)) if len(times) <= 7 else sorted({0, *after_gaps - 1, *after_gaps, len(times) - 1})
+        return ", ".join(f"{step} for {times[step]:{form}}" for step in shown)
+
     def steps(self, table: Table, times: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The step of each of some `rows` within its period."""
         if not self.stepped:

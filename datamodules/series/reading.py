@@ -12,6 +12,9 @@ from datamodules.series.layout import Layout, Parameter, key_of
 from datamodules.series.panel import Panel
 from surefoot_base.errors import InputError, suggestion
 
+_OFTEN = 10
+"""An outcome that is missing this many times is no accident."""
+
 
 class Located(NamedTuple):
     """Where some `rows` of a table belong. Each array has an entry for each of them."""
@@ -70,13 +73,25 @@ def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, out
 
 
 def warn_of_missing_outcomes(layout: Layout, panel: Panel, table: Table) -> None:
-    lacking = panel.present & np.isnan(layout.unknown_of(panel)).any(2)
-    if lacking.any():
-        warnings.warn(
-            f"{table.path}: {lacking.sum()} of {panel.present.sum()} instances lack an outcome, the first on "
-            f"{_first_time(layout, panel, lacking)}. They stay out of training and scoring.",
-            stacklevel=2,
+    missing = np.isnan(layout.unknown_of(panel)) & panel.present[..., None]
+    if not (lacking := missing.any(2)).any():
+        return
+    counts, culprit = missing.sum(1), ""
+    group, unknown = np.unravel_index(counts.argmax(), counts.shape)
+    if counts[group, unknown] >= _OFTEN and counts[group, unknown] > 2 * counts[group].min():
+        culprit = (
+            f" {layout.unknown[unknown].name!r}{whose(panel.groups[group])} is missing {counts[group, unknown]} times. "
+            "If that means none, as for a product not sold there, add those rows with 0, or plans will provide for it."
         )
+    warnings.warn(
+        f"{table.path}: {lacking.sum()} of {panel.present.sum()} instances lack an outcome, the first on "
+        f"{_first_time(layout, panel, lacking)}. They stay out of training and scoring.{culprit}",
+        stacklevel=2,
+    )
+
+
+def whose(group: tuple[str, ...]) -> str:
+    return f" of {' '.join(group)!r}" if group else ""
 
 
 def _warn_of_missing_knowns(layout: Layout, panel: Panel, table: Table) -> None:

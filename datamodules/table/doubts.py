@@ -19,9 +19,23 @@ def warn_of_doubts(task: Task, known: Placements, unknown: Placements, values: M
     if isinstance(task.model, LinearModel):
         cells = filled_cells(task.model, {**known, **unknown})
         _warn_of_signs(task.name, task.model, cells, values)
+        guessed = {row for (row, _), parts in cells.items() if any(name in unknown for name, _ in parts)}
+        uncertain = sorted(guessed - {len(task.model.rows)})
+        _warn_of_wrong_sides(task, [task.model.rows[i] for i in uncertain])
         if "recourse" not in task.given:
-            uncertain = {row for (row, _), parts in cells.items() if any(name in unknown for name, _ in parts)}
-            _warn_of_slacks(task, task.model, cells, sorted(uncertain - {len(task.model.rows)}))
+            _warn_of_slacks(task, task.model, cells, uncertain)
+
+
+def _warn_of_wrong_sides(task: Task, uncertain: list[Row]) -> None:
+    """Whoever prices a row mostly means to let it break, and the `shortfall` of a `<=` row does not."""
+    for row in uncertain:
+        if row.low == -np.inf and row.name in task.later.shortfall and row.name not in task.later.surplus:
+            warnings.warn(
+                f"{task.name}: {row.name!r} is a <= row, so `shortfall` prices staying below it, and it still must not "
+                "be exceeded. To allow that at a price, list it under `surplus`.",
+                stacklevel=2,
+            )
+            return
 
 
 def _warn_of_signs(

@@ -2,12 +2,18 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from datamodules.readers.mappings import check_keys
 from datamodules.readers.table import fold
 from surefoot_base.errors import InputError
+
+_PATHS = {
+    "model": "Write your model to an LP file first, as with PuLP's `writeLP` or Pyomo's `write`.",
+    "table": "Leave it out, and pass a DataFrame to `fit` or `backtest`.",
+}
 
 
 def folded(where: str, given: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
@@ -27,14 +33,18 @@ def mapping(key: str, value: Any) -> dict[str, Any]:
 
 
 def names(key: str, value: Any) -> list[str]:
-    return [text(key, name) for name in (value if isinstance(value, list | tuple) else [value] if value else [])]
+    """One name, or any collection of them, such as a DataFrame's columns."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return [text(key, name) for name in (value if several else [value] if value else [])]
 
 
 def text(key: str, value: Any) -> str:
-    if value is None or value == "":
+    if value is None or (isinstance(value, str) and not value):
         raise InputError(f"`{key}` is missing.")
     if not isinstance(value, str | int | os.PathLike):
-        raise InputError(f"`{key}` must be a name, not {value!r}.")
+        if key in _PATHS:
+            raise InputError(f"`{key}` must be the path of a file, not a {type(value).__name__}. {_PATHS[key]}")
+        raise InputError(f"`{key}` must be a name, not {reprlib.repr(value)}.")
     return str(value)
 
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -105,7 +106,7 @@ def _layout(
         level = levels[lacking.index(stray)]
         row = next(row for row in rows if [column[row] for column in texts] == level)
         what = ", ".join(f"{name} {value!r}" for name, value in zip(timing.index, level, strict=True))
-        raise InputError(f"{table.where(row)}: the model has no {stray!r} for {what}. Correct or delete such rows.")
+        raise InputError(f"{table.where(row)}: the model has no {stray!r} for {what}.{suggestion(stray, names.exact)}")
     for name in task.unknown:
         if np.isnan(table.numbers(name, allow_missing=True)[rows]).all():
             raise InputError(f"{table.path}: the column {name!r} is empty in all the training rows.")
@@ -116,7 +117,7 @@ def _layout(
     if len({*known_places, *unknown_places}) < len(known) + len(unknown):
         raise InputError(f"{task.name}: two columns give parameters of one name, such as `load` and `load_1`.")
     if timing.period:
-        names.warn_of_unfilled_step(cells[-1] | {"step": str(len(clock.offsets))})
+        names.warn_of_unfilled_step(cells[-1] | {"step": str(len(clock.offsets))}, clock)
     layout = Layout(
         timing=timing,
         clock=clock,
@@ -154,20 +155,26 @@ def _parameters(
     return parameters, placements
 
 
+def _spelling(name: str) -> str:
+    """Modelling tools write an underscore for each character that their files forbid, such as a hyphen."""
+    return re.sub(r"[\W_]+", "_", fold(name)).strip("_")
+
+
 class _ModelNames:
-    """Fills in `{step}` and its like. A cell's letter case need not be the model's."""
+    """Fills in `{step}` and its like. A cell's letter case and punctuation need not be the model's."""
 
     def __init__(self, task: Task) -> None:
         self.task, linear = task, isinstance(task.model, LinearModel)
         names = [*task.model.variables, *(row.name for row in task.model.rows)] if linear else []  # type: ignore[union-attr]
-        self.exact, self.by_folded = set(names), {fold(name): name for name in names}
+        counts = Counter(map(_spelling, names))
+        self.exact, self.alike = set(names), {key: name for name in names if counts[key := _spelling(name)] == 1}
 
     def filled(self, place: Place, cell: dict[str, str]) -> Place:
         return Place(self._name(place.row, cell), self._name(place.variable, cell), place.factor)
 
     def _name(self, template: str | None, cell: dict[str, str]) -> str | None:
         name = template and _FIELD.sub(lambda field: cell[fold(field[1])], template)
-        return name if name is None or name == template or name in self.exact else self.by_folded.get(fold(name), name)
+        return name if name is None or name == template or name in self.exact else self.alike.get(_spelling(name), name)
 
     def lacking(self, cell: dict[str, str]) -> str | None:
         """A name that the task's places give for a cell, and that the model does not have."""
@@ -176,14 +183,15 @@ class _ModelNames:
         usable = [name for name in templates if all(fold(field) in cell for field in _FIELD.findall(name))]
         return next((name for each in usable if (name := self._name(each, cell)) not in self.exact), None)
 
-    def warn_of_unfilled_step(self, beyond: dict[str, str]) -> None:
+    def warn_of_unfilled_step(self, beyond: dict[str, str], clock: Clock) -> None:
         """Where the model has a place for the step after the table's last, its placeholder would be planned on."""
         for place in itertools.chain(*self.task.known.values(), *self.task.unknown.values()):
             for template in place[:2]:
                 if template and "{step}" in template.lower() and (name := self._name(template, beyond)) in self.exact:
                     warnings.warn(
                         f"{self.task.name}: the table has {beyond['step']} steps in a period, numbered from 0, so "
-                        f"nothing fills {name!r}, which keeps the model's own number.",
+                        f"nothing fills {name!r}, which keeps the model's own number. They are {clock.step_names()}. "
+                        "If a step is always closed, give it rows too, with outcomes of 0.",
                         stacklevel=2,
                     )
                     return

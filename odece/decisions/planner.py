@@ -19,6 +19,8 @@ from solvers.solutions import Solutions, Status
 
 _SCENARIO_VALUES = 4_000_000
 """Scenarios are made for so few instances at a time that they have about this many numbers."""
+_LEEWAY = 1e-6
+"""In deviations."""
 
 
 class Outlook(NamedTuple):
@@ -36,6 +38,8 @@ class Outlook(NamedTuple):
     """(B, U) the size of each unknown's error, for scenarios"""
     errors: Tensor | None = None
     """(1, S, U) or (B, S, U) past errors, in spreads. Each gives a scenario."""
+    sign: Tensor | None = None
+    """(U,) 1 for an unknown that was never below zero, and -1 for one never above. No scenario crosses zero there."""
 
     def take(self, places: Any) -> "Outlook":
         """Some of the instances. What they all share stays as it is."""
@@ -45,13 +49,20 @@ class Outlook(NamedTuple):
         cautious = Cautious(self.cautious.unknown[places], tightening)
         spread = None if self.spread is None else self.spread[places]
         errors = self.errors if self.errors is None or len(self.errors) == 1 else self.errors[places]
-        return Outlook(self.known[places], self.mean[places], cautious, deviation, spread, errors)
+        return Outlook(self.known[places], self.mean[places], cautious, deviation, spread, errors, self.sign)
 
     def scenarios(self) -> Tensor:
         """(B, S, U). With no past errors, the forecast is the only one."""
-        if self.errors is None:
-            return self.mean[:, None]
-        return self.mean[:, None] + (self.errors if self.spread is None else self.errors * self.spread[:, None])
+        values = self.mean[:, None]
+        if self.errors is not None:
+            values = values + (self.errors if self.spread is None else self.errors * self.spread[:, None])
+        return values if self.sign is None else torch.where(values * self.sign < 0, 0.0, values)
+
+
+def signs_of(history: Tensor) -> Tensor:
+    """(U,) for `Outlook.sign`, from the unknowns' past values (T, U), which may have gaps."""
+    above, below = (history > 0).any(0), (history < 0).any(0)
+    return torch.where(below, above.double() - 1, 1.0)
 
 
 class Planner:
@@ -92,12 +103,14 @@ class Planner:
         """The same, with the safest decision that exists where the margin leaves none, and (B,) where that is so."""
         solutions = self.solutions(outlook)
         stuck = np.flatnonzero(solutions.status == Status.INFEASIBLE)
-        if len(stuck) and self.problem.rows:
-            solutions.fill(stuck, self.solutions(self._loosened(outlook.take(stuck))))
+        # The least loosening ends exactly on a row's limit, which rounding may put out of reach.
+        for leeway in (0.0, _LEEWAY) if self.problem.rows else ():
+            if len(still := np.flatnonzero(solutions.status == Status.INFEASIBLE)):
+                solutions.fill(still, self.solutions(self._loosened(outlook.take(still), leeway)))
         if len(still := np.flatnonzero(solutions.status == Status.INFEASIBLE)) and self.needs_scenarios:
             # Recourse that has limits may fail in some scenario whatever is decided. Plan for the forecast alone.
             alone = outlook.take(still)._replace(errors=None)
-            solutions.fill(still, self.solutions(self._loosened(alone) if self.problem.rows else alone))
+            solutions.fill(still, self.solutions(self._loosened(alone, _LEEWAY) if self.problem.rows else alone))
         return solutions, np.isin(np.arange(len(solutions.x)), stuck) & solutions.found
 
     def _inputs(self, outlook: Outlook) -> Cautious:
@@ -107,7 +120,7 @@ class Planner:
         scenarios = [outlook.scenarios().flatten(1)] if self.needs_scenarios else []
         return outlook.cautious._replace(unknown=torch.cat([outlook.cautious.unknown, outlook.mean, *scenarios], 1))
 
-    def _loosened(self, outlook: Outlook) -> Outlook:
+    def _loosened(self, outlook: Outlook, leeway: float) -> Outlook:
         problem, count, settings = self.problem, len(outlook.known), self.solver.settings
         known, unknown = (part.cpu().numpy() for part in (outlook.known, outlook.cautious.unknown))
         rows = [part.cpu().expand(count, -1).numpy() for part in (outlook.cautious.tightening, outlook.deviation)]
@@ -118,7 +131,7 @@ class Planner:
             given_up = self._loosening.least(known, unknown, rows[0], rows[1], settings)
         else:
             given_up = even_loosening(problem, known, unknown, rows[0], rows[1], settings)
-        loosened = torch.from_numpy(rows[0] - given_up).to(outlook.known.device)
+        loosened = torch.from_numpy(rows[0] - given_up - leeway * rows[1] * (given_up > 0)).to(outlook.known.device)
         return outlook._replace(cautious=outlook.cautious._replace(tightening=loosened))
 
     @cached_property

@@ -6,7 +6,7 @@ from torch import Tensor
 from datamodules.instances import Batch
 from odece.decisions.margin import Margin
 from odece.decisions.outcomes import Solved
-from odece.decisions.planner import Outlook, Planner
+from odece.decisions.planner import Outlook, Planner, signs_of
 from odece.forecasting.predictors import Forecast
 from solvers.problems import Problem
 from solvers.problems.base import width
@@ -29,6 +29,7 @@ class Rule:
             self.margin.measure(self.problem, *samples)
         if not self.planner.needs_scenarios:
             return
+        self.margin.sign.copy_(signs_of(torch.cat([batch.unknown for _, batch in samples])))
         errors = []
         for (mean, spread), batch in samples:
             errors.append((batch.unknown - mean) / (1 if spread is None else spread.clamp(min=1e-30)))
@@ -40,9 +41,8 @@ class Rule:
     def outlook(self, forecast: Forecast, known: Tensor, size: float | None = None) -> Outlook:
         """At the rule's own margin, unless another `size` is given."""
         errors = None if self.errors is None else self.errors.to(known.device)
-        return Outlook(
-            known, forecast.mean, self.margin(forecast, size), self.margin.deviation, forecast.spread, errors
-        )
+        margin, (mean, spread) = self.margin, forecast
+        return Outlook(known, mean, margin(forecast, size), margin.deviation, spread, errors, margin.sign)
 
     def solve(self, forecast: Forecast, known: Tensor, size: float | None = None) -> Solved:
         return self.planner.solve(self.outlook(forecast, known, size))

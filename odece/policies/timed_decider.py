@@ -1,17 +1,14 @@
 """Long tables in, a decision for each period and group out."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from datamodules.outliers import warn_of_strangers
 from datamodules.readers.table import Table, read_table
-from datamodules.series.clock import iso
-from datamodules.series.panel import Panel
-from datamodules.series.reading import locate, read_panel, warn_of_missing_outcomes
+from datamodules.series.checks import check_asked, check_observed, with_outcomes
+from datamodules.series.reading import locate, read_panel
 from odece.policies.decider import Decider, Decisions
 from odece.policies.plans import Plans, explained, own_variables
 from odece.policies.timed_model import TimedModel
@@ -47,9 +44,7 @@ class TimedDecider(Decider):
     def plans(self, table: Table, fallback: bool = False, explain: bool = False) -> Plans:
         """Decide each instance of a table, in order of time. Outcomes in the table are not looked at."""
         asked = read_panel(self.layout, table, outcomes=False)
-        warn_of_strangers(table, self.layout.ranges)
-        self._warn_of_gaps(asked, table)
-        self._warn_if_stale(asked)
+        check_asked(self.layout, self.tracker.panel, asked, table)
         return self.as_plans(self.tracker.decide(asked, fallback), asked.groups, table, explain)
 
     def as_plans(self, decided: Decided, groups: list[tuple[str, ...]], table: Table, explain: bool = False) -> Plans:
@@ -76,8 +71,7 @@ class TimedDecider(Decider):
         """Take in rows like the history's, and say in a sentence what came of it."""
         table, tracker = self.read(source), self.tracker
         observed, margin = read_panel(self.layout, table), tracker.margin
-        warn_of_strangers(table, self.layout.ranges)
-        warn_of_missing_outcomes(self.layout, observed, table)
+        check_observed(self.layout, tracker.panel, observed, table)
         before = tracker.panel
         tracker.update(observed)
         if tracker.panel is before:
@@ -89,43 +83,5 @@ class TimedDecider(Decider):
         return f"Took in {counted(new, 'new instance')}, and knows outcomes up to {self.latest_outcome()}.{moved}"
 
     def latest_outcome(self) -> str:
-        return self._time(self.tracker.panel.first + np.flatnonzero(self._observed().any(0))[-1])
-
-    def _observed(self) -> np.ndarray:
-        """(G, P) the instances of which any outcome is known."""
-        return ~np.isnan(self.layout.unknown_of(self.tracker.panel)).all(2)
-
-    def _time(self, period: int) -> str:
-        return iso(self.layout.clock.starts(np.array([period])))[0]
-
-    def _warn_of_gaps(self, asked: Panel, table: Table) -> None:
-        """A few gaps are ordinary. An instance that is mostly gaps is probably a table that was cut short."""
-        missing = np.isnan(asked.values[..., : self.layout.feature_count])
-        if missing.size and (sparse := asked.present & (missing.mean((2, 3)) > 0.5)).any():
-            warnings.warn(
-                f"{table.path}: {sparse.sum()} instances lack most of their features, the first on "
-                f"{self._time(asked.first + np.flatnonzero(sparse.any(0))[0])}. Recent values stand in.",
-                stacklevel=2,
-            )
-
-    def _warn_if_stale(self, asked: Panel) -> None:
-        """Outcomes are stale if one is lacking that the same point of the last cycle had, so weekends off are not."""
-        panel, observed = self.tracker.panel, self._observed()
-        cycle, numbers = max(self.layout.clock.seasons, default=1), {group: at for at, group in enumerate(panel.groups)}
-        for group, wanted in zip(asked.groups, asked.present, strict=True):
-            whose = f" of {' '.join(group)!r}" if group else ""
-            period = asked.first + int(np.flatnonzero(wanted)[-1])
-            due = period - self.layout.timing.lead
-            had = panel.first + np.flatnonzero(observed[numbers[group]] if group in numbers else [])
-            if not len(had):
-                message = f"The model has no outcomes{whose} yet, so it plans as for a typical group."
-            elif len(had := had[had <= due]) and np.isin(np.arange(had[-1], due)[:cycle] + 1 - cycle, had).any():
-                message = (
-                    f"The outcomes{whose} are stale: the latest is of {self._time(had[-1])}, and the plan for "
-                    f"{self._time(period)} should know those up to {self._time(due)}. It may fail more often than "
-                    "stated. Give the model the rows since then, with `update`."
-                )
-            else:
-                continue
-            warnings.warn(message, stacklevel=2)
-            return
+        panel = self.tracker.panel
+        return self.layout.clock.name(panel.first + np.flatnonzero(with_outcomes(self.layout, panel).any(0))[-1])

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from datamodules.instances import Batch, Instances, Schema, unsolved
 from datamodules.series.panel import Panel
 from odece.decisions.outcomes import Outcome, Solved
-from odece.decisions.planner import Outlook, Planner
+from odece.decisions.planner import Outlook, Planner, signs_of
 from odece.forecasting.correction import Correction
 from odece.forecasting.series import Candidate, Features, SeriesForecaster
 from odece.policies.judge import sample_size
@@ -83,6 +83,11 @@ class Tracker:
         """For the next period, in deviations."""
         return self._margin_after(self.panel.last)
 
+    def signs(self) -> torch.Tensor:
+        """(U,) of the outcomes in the first history, for scenarios."""
+        outcomes = self.layout.unknown_of(self.panel)[:, : self.first_fit - self.panel.first + 1]
+        return signs_of(torch.from_numpy(outcomes).flatten(0, 1))
+
     @property
     def description(self) -> str:
         trained = any(weights.any() for weights in self.correction.parameters())
@@ -102,7 +107,9 @@ class Tracker:
             group, self.panel.first + period, known[group, period], self.forecasts[group, period], outcomes
         )
         batch = unsolved(self.problem, Instances(group, known[group, period], outcomes[group, period]))
-        self.first_margin = Trial(self.planner, at, batch, self.schema.measure).curve().crossing(self.risk)[0]
+        sign = self.signs()
+        trial = Trial(self.planner, lambda margin: at(margin)._replace(sign=sign), batch, self.schema.measure)
+        self.first_margin = trial.curve().crossing(self.risk)[0]
         return self.first_margin
 
     def update(self, observed: Panel) -> Decided | None:
@@ -161,7 +168,7 @@ class Tracker:
         """Each period's decisions are made only when asked for, so they see what was noted of the periods before."""
         layout, lead = self.layout, self.layout.timing.lead
         known, outcomes = layout.known_of(panel), layout.unknown_of(self.panel)
-        own = {group: number for number, group in enumerate(self.panel.groups)}
+        own, sign = {group: number for number, group in enumerate(self.panel.groups)}, self.signs()
         for last_fitted, stretch in groupby(periods.tolist(), self._fit_for):
             block, forecaster = list(stretch), self._forecaster(last_fitted)
             features = Features(layout, forecaster.encoding, panel, block[0], block[-1])
@@ -172,6 +179,7 @@ class Tracker:
                 when, given = np.full(len(group), period), known[group, period - panel.first]
                 mean, mine = forecasts[group, period - block[0]], [own.get(panel.groups[each], -1) for each in group]
                 outlook = self._outlook(np.array(mine), when, given, mean, outcomes)(self._margin_after(period - lead))
+                outlook = outlook._replace(sign=sign)
                 solutions, relaxed = (
                     self.planner.with_fallback(outlook) if fallback else (self.planner.solutions(outlook), False)
                 )

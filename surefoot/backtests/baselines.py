@@ -33,7 +33,7 @@ def baseline_plans(tracker: Tracker, decided: Decided, last_known: int) -> Itera
         ("point_forecast", Outlook(known, forecast, no_margin, ridge.deviation)),
         ("ridge_fitted_once", ridge),
     ):
-        yield name, tracker.planner.with_fallback(outlook)[0].x
+        yield name, tracker.planner.with_fallback(outlook._replace(sign=tracker.signs()))[0].x
     if isinstance(tracker.problem, TwoStageProblem) and len(tracker.problem.priced.row):
         yield "quantile", _at_critical_quantiles(tracker, tracker.problem, decided)
 

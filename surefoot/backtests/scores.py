@@ -77,7 +77,7 @@ class Scores:
     def figures(self) -> dict[str, Any]:
         first, last = iso(self.times[[0, -1]])
         figures: dict[str, Any] = {"start": first, "end": last, "instances": len(self.truth), "unscored": self.unscored}
-        figures |= {"relaxed": int((self.decided.status == RELAXED).sum()), "uncompared": int((~self.compared).sum())}
+        figures |= {"relaxed": int((self.decided.status == RELAXED).sum())}
         if self.problem.rows:
             figures |= {"risk": self.tracker.risk, "measure": self.tracker.schema.measure, "window": self.window}
         figures |= self._of(OURS) | {"mean_optimum": self._sense * _mean(self.optima[self.compared])}
@@ -88,6 +88,7 @@ class Scores:
         counts = self.compared & np.isfinite(self.objectives[name])
         objective, optimum = _mean(self.objectives[name][counts]), _mean(self.optima[counts])
         figures = {"infeasibility": _mean(self.failures[name]), "mean_objective": self._sense * objective}
+        figures["uncompared"] = int((~counts).sum())
         figures["gap_to_optimum"] = (objective - optimum) / abs(optimum) if optimum else np.nan
         if self.problem.rows:
             figures["worst_infeasibility"] = float(self.failure_rates(name).max())

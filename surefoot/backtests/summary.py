@@ -18,10 +18,12 @@ def share(value: float) -> str:
 def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header, and a row each for us, the baselines and perfect foresight."""
     columns = {"mean_objective": ("Mean objective", amount), "gap_to_optimum": ("Worse than foresight", share)}
-    if "risk" in figures or figures["infeasibility"]:
+    if "risk" in figures or any(each["infeasibility"] for each in (figures, *figures["baselines"].values())):
         columns["infeasibility"] = "Rows broken" if figures.get("measure") == "rows" else "Plans that failed", share
     columns["worst_infeasibility"] = f"In the worst {figures.get('window')} periods", share
-    columns |= {"shortfall_cost": ("Cost of shortfalls", amount), "fill_rate": ("Fill rate", share)}
+    # Recourse may earn, as sales do.
+    late = "Cost of shortfalls" if figures.get("shortfall_cost", 0) >= 0 else "Cost of recourse"
+    columns |= {"shortfall_cost": (late, amount), "fill_rate": ("Fill rate", share)}
     shown = {key: column for key, column in columns.items() if key in figures}
     policies = {"Surefoot": figures} | {TITLES[name]: each for name, each in figures["baselines"].items()}
     if "risk" not in figures:
@@ -35,8 +37,11 @@ def scope(figures: dict[str, Any]) -> str:
     """What was scored, in a sentence or more."""
     notes = {
         "unscored": "more got a plan, but lack an outcome and are not scored",
-        "relaxed": "had no plan at the full margin, and got the safest one that exists",
+        "relaxed": "had no plan at the full margin or for every scenario, and got the safest one that exists",
         "uncompared": "had no optimum or no usable plan, and stay out of the mean objectives",
     }
     opening = f"{figures['instances']} instances from {figures['start']} to {figures['end']}."
-    return " ".join([opening, *(f"{figures[key]} {note}." for key, note in notes.items() if figures[key])])
+    sentences = [opening, *(f"{figures[key]} {note}." for key, note in notes.items() if figures[key])]
+    if any(each["uncompared"] > figures["uncompared"] for each in figures["baselines"].values()):
+        sentences.append("A baseline had no usable plan in some others, so its mean objective is over fewer instances.")
+    return " ".join(sentences)

@@ -86,3 +86,12 @@ def test_sparing_solves_changes_no_count(seed, measure):
     for margin in (3, 0.5, 6, -1):
         spared, whole = trial.rate(margin), trial.outcome(margin)
         assert spared == Rate.of(whole.feasible, whole.found)
+
+
+def test_the_fallback_finds_an_integer_plan_that_lies_on_a_rows_limit():
+    model = LinearModel(
+        ["x"], Domain.of([0], [9], [True]), [Row("r", {0: 1.0}, -np.inf, 1.0)], None, {0: 1.0}, 0.0, True
+    )
+    view = outlook(np.random.default_rng(0).uniform(0, 3, (50, 1)), margin=3.7, rows=1)
+    solutions, relaxed = Planner(parametrise(model, {}, {"d": [Place("r")]})).with_fallback(view)
+    assert relaxed.all() and not solutions.x.any()

@@ -85,3 +85,24 @@ def test_a_share_of_rows_is_certified(tmp_path):
 def test_faults_are_named(fitted, keys, message):
     with pytest.raises(surefoot.InputError, match=message):
         fitted("Minimize\n x\nSubject To\n need: x >= 1", **keys)
+
+
+@pytest.mark.parametrize("timing", [{}, {"time": "date"}], ids=["without time", "with time"])
+def test_a_slow_seller_does_not_spoil_the_plan(tmp_path, timing):
+    """A scenario with a demand below zero would leave `sell <= demand` with no solution."""
+    rng, dates = np.random.default_rng(0), pd.date_range("2024-01-01", periods=300)
+    history = pd.DataFrame({"date": dates, "f": rng.random(300), "d": rng.normal(100, 10, 300)})
+    history["rare"] = rng.poisson(2 * history["f"])
+    rows = "a: sell_a - make_a <= 0\n b: sell_b - make_b <= 0\n need_a: sell_a <= 1\n need_b: sell_b <= 1"
+    (tmp_path / "m.lp").write_text(f"Maximize\n 5 sell_a + 5 sell_b - make_a - make_b\nSubject To\n {rows}\nEnd")
+    unknown = {"d": {"row": "need_a"}, "rare": {"row": "need_b"}}
+    task = {"model": tmp_path / "m.lp", "features": "f", "unknown": unknown, "recourse": "sell_*"} | timing
+    policy = surefoot.Policy(task, forecaster=LinearRegression()).fit(history[:-1])
+    plan = policy.decide(history[-1:].assign(f=0.05), fallback=False).iloc[0]
+    assert plan["status"] == "optimal" and plan["make_b"] < 2
+    assert plan["make_a"] == pytest.approx(100 + 10 * norm.ppf(0.8), abs=4)
+
+
+def test_a_shortfall_on_an_upper_limit_gets_a_warning(fitted):
+    with pytest.warns(UserWarning, match="'need' is a <= row.*`surplus`"):
+        fitted("Maximize\n x\nSubject To\n need: x <= 1", LinearRegression(), shortfall={"need": 4})

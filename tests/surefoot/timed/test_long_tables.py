@@ -72,8 +72,8 @@ def test_any_other_repeated_key_names_both_lines(tmp_path, time):
 
 def test_a_step_that_the_table_never_fills_gets_a_warning(tmp_path):
     task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=24 * 30, freq="h"))
-    with pytest.warns(UserWarning, match="has 23 steps .* nothing fills 'r23'"):
-        read(task, frame[frame["load"] < 23])
+    with pytest.warns(UserWarning, match="has 23 steps .* nothing fills 'r23'.* 4 for 04:00, 5 for 06:00"):
+        read(task, frame[frame["load"] != 5])
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,8 @@ def test_weeks_start_on_monday(tmp_path):
         ({"group": []}, "repeats row 0"),
         ({"unknown": {"sold": {"row": "need_{prodcut}_0"}}}, "nothing stands for {prodcut} .* Did you mean 'product'"),
         ({"unknown": {"sold": {"row": "need_a_{step}"}}}, "differs from row .*, but both go to one place"),
+        ({"table": pd.DataFrame({"a": [1, 2]})}, "pass a DataFrame to `fit`"),
+        ({"model": object()}, "Write your model to an LP file"),
         ({"features": ["when"]}, "calendar features are made for you"),
     ],
 )
@@ -121,7 +123,8 @@ def test_faults_of_a_history_are_named(task, history):
 def test_gaps_and_new_groups_still_get_plans(policy, day):
     whole, rows = policy.decide(day(60)), day(60).copy()
     rows.loc[rows.index[0], "heat"] = np.nan
-    gappy = policy.decide(rows.drop(rows.index[-1]))
+    with warnings.catch_warnings(action="error"):
+        gappy = policy.decide(rows.drop(rows.index[-1]))
     np.testing.assert_allclose(gappy["objective"], whole["objective"], rtol=0.15)
     with pytest.warns(UserWarning, match="no outcomes of '99' yet"):
         new = policy.decide(day(60).query("shop == 7").assign(shop=99))
@@ -165,3 +168,37 @@ def test_a_refused_update_changes_nothing(policy, day):
 def test_a_tracked_risk_cannot_be_certified(saved, refusal, tmp_path):
     options = ["--ckpt_path", saved, "--max_infeasibility=0.1", "--output", tmp_path / "out.ckpt"]
     assert "tracked, not certified" in refusal("calibrate", *options)
+
+
+def test_an_index_value_finds_its_place_whatever_its_punctuation(task, history, tmp_path):
+    (tmp_path / "m.lp").write_text(task["model"].read_text().replace("need_a_", "need_rye_bread_1_kg__"))
+    other = read(task | {"model": tmp_path / "m.lp"}, history.replace({"product": {"a": "Rye-Bread (1 kg)"}}))
+    assert "need_rye_bread_1_kg__0" in other.schema.problem.rows
+
+
+def test_a_product_without_rows_is_named(day, policy):
+    def month_later(rows):
+        return rows["when"] + pd.Timedelta(days=30)
+
+    with pytest.warns(UserWarning, match="no row for product 'b' of '7' on 2024-04-30"):
+        policy.decide(day(60).query("product == 'a' or shop == 12"))
+    with pytest.warns(UserWarning, match="'sold_b_0' of '7' is missing 30 times"):
+        policy.update(day(30, 60).query("product == 'a' or shop == 12").assign(when=month_later))
+    with pytest.warns(UserWarning, match="'sold_b_0' of '7' has had no outcome for 28 periods"):
+        policy.decide(day(60).assign(when=month_later))
+
+
+def test_slips_in_an_update_get_warnings(policy, day):
+    with warnings.catch_warnings(action="error"):
+        policy.update(day(60))
+    with pytest.warns(UserWarning, match="column 'sold'.* far outside the history.*update again"):
+        policy.update(day(61).eval("sold = 100 * sold"))
+    with pytest.warns(UserWarning, match="leaps from 2024-05-01 to 2025-05-02"):
+        policy.update(day(62).assign(when=lambda rows: rows["when"] + pd.DateOffset(years=1)))
+
+
+def test_a_plan_is_not_written_as_text_under_a_workbooks_name(saved, day, refusal, tmp_path):
+    day(60).to_csv(tmp_path / "new.csv", index=False)
+    assert "as CSV" in refusal(
+        "decide", f"--ckpt_path={saved}", f"--input={tmp_path}/new.csv", f"--output={tmp_path}/p.xlsx"
+    )
