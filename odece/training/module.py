@@ -94,11 +94,8 @@ class DecisionModule(Evaluation):
         # Lightning cannot clip a fused optimiser's gradients under mixed precision.
         return torch.optim.Adam(self.parameters(), self.learning_rate, fused=self.trainer.precision == "32-true")
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        # This hook and the next do as Lightning's own, whose generality shows in the time of a small problem's step.
-        return batch if batch.known.device == device else Batch(*(part.to(device) for part in batch))
-
     def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: torch.optim.Optimizer) -> None:
+        # As Lightning's own, whose generality shows in the time of a small problem's step.
         for group in optimizer.param_groups:
             for weights in group["params"]:
                 weights.grad = None
