@@ -58,13 +58,21 @@ def follow_habits(
     require(vehicles >= 1, "vehicles", vehicles, "at least 1")
     if len(instance) > MAX_DAY_STOPS:
         raise InputError(f"{instance.name}: has {len(instance)} stops, and habits take up to {MAX_DAY_STOPS} a day.")
-    job = Job(_day(date, "--date"), instance, Fleet(vehicles, capacity))
+    job = Job(_day(date, "--date", model.history.day_first), instance, Fleet(vehicles, capacity))
     _warn_of_doubts(model, job)
     return familiar_routes(job, model.chances(job), familiarity, seed, time_limit)
 
 
+def read_date(model: Habits, path: str, date: str) -> np.datetime64:
+    """The day that `route` is given. The model's log settles the order of day and month, or else the list of stops."""
+    day_first = model.history.day_first
+    if day_first is None and (table := read_table(path, (*COLUMNS, "date"))).has("date"):
+        day_first = table.day_first("date")
+    return _day(date, "--date", day_first)
+
+
 def read_day(
-    model: Habits, path: str, date: str, matrix: str | None, depot: str | None, end: str | None, open: bool
+    model: Habits, path: str, date: np.datetime64, matrix: str | None, depot: str | None, end: str | None, open: bool
 ) -> Instance:
     """The stops that `route` is given. What the command leaves out, the costs and the depot, comes from the model."""
     known = model.history.places
@@ -72,7 +80,7 @@ def read_day(
     places = known if matrix is None else read_costs(matrix)
     if matrix is None and known.weights is None and names_coordinates(read_table(path, COLUMNS).header):
         places = _with_new_places(known, path)
-    return with_ends(read_stops(path, places, depot, end, _day(date, "--date")), depot, end, open)
+    return with_ends(read_stops(path, places, depot, end, date, model.history.day_first), depot, end, open)
 
 
 def update_habits(ckpt_path: str, task: str, output: str) -> str:
@@ -82,8 +90,9 @@ def update_habits(ckpt_path: str, task: str, output: str) -> str:
     """
     checkpoint, stated = read_checkpoint(ckpt_path, "habits"), read_routing_task(task)
     refuse_overwriting(output, *stated.files)
-    model, log = rebuild(checkpoint, Habits, ckpt_path).eval(), read_log(stated)
+    model = rebuild(checkpoint, Habits, ckpt_path).eval()
     earlier = model.history
+    log = read_log(stated, earlier.day_first)
     depot = earlier.places.ids[earlier.places.start]
     if StopIndex(log.places.ids).find(depot) != log.places.start:
         raise InputError(f"{task}: the depot is {stated.depot!r}, but {ckpt_path} learned routes from {depot!r}.")
@@ -104,12 +113,13 @@ def update_habits(ckpt_path: str, task: str, output: str) -> str:
 def backtest_routes(task: str, start: str, output: str, refit_every: int | None = None) -> dict[str, Any]:
     """Plan each logged day from `start` on, knowing only the past. Writes three files, and returns the figures."""
     require(refit_every is None or refit_every >= 1, "refit_every", refit_every, "at least 1")
-    stated, first, folder = read_routing_task(task), _day(start, "--start"), Path(output)
+    stated, folder = read_routing_task(task), Path(output)
     if folder.is_file():
         raise InputError(f"{output}: is a file, and the back-test writes a folder.")
     for name in ("legs.csv", "result.json", "report.html"):
         refuse_overwriting(folder / name, *stated.files)
     log = read_log(stated)
+    first = _day(start, "--start", log.day_first)
     if not 0 < (known := len(log.before(first).days)) < len(log.days):
         raise InputError(
             f"--start: {first} leaves no day to {'plan' if known else 'learn from'}. "
@@ -131,8 +141,8 @@ def backtest_routes(task: str, start: str, output: str, refit_every: int | None 
     return figures
 
 
-def _day(date: object, option: str) -> np.datetime64:
-    return parse_time(date, option).astype("datetime64[D]")
+def _day(date: object, option: str, day_first: bool | None) -> np.datetime64:
+    return parse_time(date, option, day_first).astype("datetime64[D]")
 
 
 def _with_new_places(known: Instance, path: str) -> Instance:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from datamodules.readers.stop_columns import NAMES, name_column
 from datamodules.readers.stop_names import stop_ids
+from datamodules.readers.strays import warn_of_strays
 from datamodules.readers.table import Table, fold, read_table
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_MAGNITUDE, MAX_NODES
@@ -13,8 +15,6 @@ from surefoot_base.errors import InputError
 
 LATITUDES = ("latitude", "lat")
 LONGITUDES = ("longitude", "lon", "lng", "long")
-NAMES = ("id", "name", "label", "city", "place", "stop", "node")
-"""Columns that name the places, in order of preference."""
 COLUMNS = ("x", "y", *LATITUDES, *LONGITUDES, *NAMES, "demand")
 
 
@@ -30,9 +30,11 @@ def read_coordinates(path: str | Path) -> Instance:
     points, rule = read_points(table)
     if not 1 <= len(table) <= MAX_NODES:
         raise InputError(f"{path}: there are {len(table)} places, but there must be from 1 to {MAX_NODES}.")
-    names = _column(table, NAMES)
-    ids = stop_ids(table.text(names), table.where) if names else list(range(1, len(table) + 1))
-    return Instance(Path(path).stem, ids, points, rule, demands=read_demands(table))
+    names = name_column(table)
+    ids = stop_ids(table.text(names), table.where) if names is not None else list(range(1, len(table) + 1))
+    instance = Instance(Path(path).stem, ids, points, rule, demands=read_demands(table))
+    warn_of_strays(instance, table.where)
+    return instance
 
 
 def read_points(table: Table) -> tuple[np.ndarray, str]:

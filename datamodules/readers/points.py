@@ -9,6 +9,7 @@ from datamodules.readers.coordinates import names_coordinates
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
+from datamodules.readers.strays import warn_of_strays
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError
@@ -38,7 +39,7 @@ def find_points(rows: Rows) -> Instance | None:
         for place in np.flatnonzero(np.isnan(point)):
             raise InputError(f"{rows.where(row)}: {quoted(cells[place - 2])} is not a finite number.")
     if width == 2:
-        return Instance(rows.path.stem, range(1, len(body) + 1), points)
+        return _checked(Instance(rows.path.stem, range(1, len(body) + 1), points), rows, first)
     names = [cells[0] for cells in listed]
     if all(map(amount, names)) and names not in ([str(n + base) for n in range(len(names))] for base in (0, 1)):
         raise InputError(
@@ -48,4 +49,10 @@ def find_points(rows: Rows) -> Instance | None:
     if first:
         title = quoted(rows.lines[first - 1][1])
         warnings.warn(f"{rows.where(first - 1)}: {title} lacks coordinates, so it is taken for a title.", stacklevel=2)
-    return Instance(rows.path.stem, stop_ids(names, lambda stop: rows.where(first + stop)), points)
+    ids = stop_ids(names, lambda stop: rows.where(first + stop))
+    return _checked(Instance(rows.path.stem, ids, points), rows, first)
+
+
+def _checked(instance: Instance, rows: Rows, first: int) -> Instance:
+    warn_of_strays(instance, lambda stop: rows.where(first + stop))
+    return instance

@@ -42,6 +42,8 @@ class Log:
 
     places: Instance
     days: Sequence[Day]
+    day_first: bool | None = None
+    """Whether its tables wrote the day before the month, if any showed it. Later dates are read likewise."""
 
     def before(self, date: np.datetime64) -> "Log":
         """What is known when `date` is planned. Every use of the past goes through here."""

@@ -24,15 +24,15 @@ ORDER_COLUMNS = ("position", "sequence", "seq")
 Legs = list[tuple[int, int]]
 
 
-def read_log(task: RoutingTask) -> Log:
-    """The days on which legs were logged."""
-    reader = _Reader(task)
+def read_log(task: RoutingTask, day_first: bool | None = None) -> Log:
+    """The days on which legs were logged. `day_first` is the order of day and month in an earlier log."""
+    reader = _Reader(task, day_first)
     legs, orders, fleets = reader.legs(), reader.orders(), reader.fleets()
     days = [reader.day(date, legs[date], orders.get(date), fleets.get(date)) for date in sorted(legs)]
     reader.faults.warn()
     if not days:
         raise InputError(f"{task.log}: has no leg between two stops of {reader.places.name}.")
-    return Log(reader.places, days)
+    return Log(reader.places, days, reader.day_first)
 
 
 def read_places(task: RoutingTask) -> Instance:
@@ -50,11 +50,11 @@ def read_places(task: RoutingTask) -> Instance:
 
 
 class _Reader:
-    def __init__(self, task: RoutingTask) -> None:
+    def __init__(self, task: RoutingTask, day_first: bool | None) -> None:
         self.task, self.places, self.faults = task, read_places(task), Faults()
         self.index, self.depot = StopIndex(self.places.ids), self.places.start
         self.log = read_table(task.log, ("date", "from", "to", "route", "stop", *ORDER_COLUMNS))
-        self.day_first = self.log.day_first("date")
+        self.day_first, self.order_proved = day_first, False
 
     def legs(self) -> dict[np.datetime64, Legs]:
         """Each day's legs, each once, from a log of either form."""
@@ -153,9 +153,17 @@ class _Reader:
             self.faults.add("Those days are still learned from.", fault)
 
     def _dates(self, table: Table) -> np.ndarray:
-        """A table whose dates could be read either way follows the log's order of day and month."""
-        unsure = table.day_first("date") is None
-        return table.times("date", self.day_first if unsure else None).astype("datetime64[D]")
+        """The first table that proves an order of day and month settles it for later ones that prove none.
+
+        Until then an earlier log's order holds, and a table that goes against it gets a warning.
+        """
+        own = table.day_first("date")
+        times = table.times("date", own if own is not None and self.order_proved else self.day_first)
+        if own is not None and not self.order_proved:
+            self.order_proved = True
+            if table is self.log or self.day_first is None:
+                self.day_first = own
+        return times.astype("datetime64[D]")
 
     def _stops(self, table: Table, column: str) -> list[int | None]:
         names = table.text(column)

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from datamodules.readers.mappings import check_keys, read_mapping
+from datamodules.readers.rows import TABLE_SUFFIXES
 from surefoot_base.errors import InputError
 
 FILES = ("log", "matrix", "stops", "orders", "fleet")
 KEYS = (*FILES, "depot", "refit_every")
 REFIT_EVERY = 7
+ROUTING_TASK = "a routing task file, with lines such as `log: log.csv`, `matrix: costs.csv` and `depot: Bakery`"
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,20 @@ class RoutingTask:
         return [self.path, *filter(None, (getattr(self, key) for key in FILES))]
 
 
+def read_task_file(path: str | Path, needed: str = ROUTING_TASK) -> dict[str, Any]:
+    """A task file's content. For another kind of file, such as the log, the error says what is `needed`."""
+    try:
+        return read_mapping(path, as_text=True)
+    except InputError as error:
+        suffix = Path(path).suffix.lower()
+        if suffix in (".yaml", ".yml") or not Path(path).is_file():
+            raise
+        fault = f"{path}: is a table." if suffix in TABLE_SUFFIXES else str(error)
+        raise InputError(f"{fault} What is needed here is {needed}.") from error
+
+
 def read_routing_task(path: str | Path) -> RoutingTask:
-    content = read_mapping(path, as_text=True)
+    content = read_task_file(path)
     check_keys(str(path), content, KEYS)
     for key, value in content.items():
         if not isinstance(value, str) or not value:

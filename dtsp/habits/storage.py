@@ -22,6 +22,7 @@ def packed(log: Log) -> dict[str, Any]:
         "rule": places.rule,
         "points": None if places.points is None else torch.tensor(places.points),
         "weights": None if places.weights is None else torch.tensor(places.weights),
+        "day_first": log.day_first,
         "days": [
             {
                 "date": str(day.date),
@@ -40,7 +41,7 @@ def unpacked(stored: dict[str, Any]) -> Log:
         raise InputError("The model of habits was written by a newer Surefoot. Upgrade this one.")
     points, weights = (None if stored[name] is None else stored[name].cpu().numpy() for name in ("points", "weights"))
     places = Instance("the model's places", stored["ids"], points, stored["rule"], weights, start=stored["depot"])
-    return Log(places, [_day(**day) for day in stored["days"]])
+    return Log(places, [_day(**day) for day in stored["days"]], stored.get("day_first"))
 
 
 def _day(date: str, stops: list[int], demands: list[float], fleet: list[Any], legs: list[int]) -> Day:

@@ -57,9 +57,11 @@ def write_habits_report(
     path: Path, task: str, places: Instance, replays: Sequence[Replay], figures: dict[str, Any]
 ) -> None:
     best = min(BASELINES, key=lambda name: figures["baselines"][name]["legs_missed"])
+    first, last = replays[0].day.date, replays[-1].day.date
+    days = f"One day, {first}, was" if first == last else f"{len(replays)} days from {first} to {last} were each"
     opening = [
-        f"{len(replays)} days from {replays[0].day.date} to {replays[-1].day.date} were each planned from the log "
-        f"before that day. Plans by habit missed {figures['legs_missed']:.1%} of the legs that the planners chose. "
+        f"{days} planned from the log before that day. "
+        f"Plans by habit missed {figures['legs_missed']:.1%} of the legs that the planners chose. "
         f"The best baseline, {BASELINES[best].lower()}, missed {figures['baselines'][best]['legs_missed']:.1%}."
     ]
     if figures["overloaded_days"]:
@@ -135,6 +137,8 @@ def _daily(replays: Sequence[Replay], baseline: str) -> Figure:
     axes.plot(dates, missed, "o-", markersize=2, linewidth=0.8, color=_STYLES[baseline][0], label=BASELINES[baseline])
     axes.set(ylabel="Legs missed", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(dates) == 1:  # matplotlib would widen a single date to four years.
+        axes.set(xlim=dates[0] + np.array([-1, 1], "timedelta64[D]"))
     # Left to itself, matplotlib marks the hours of a short back-test.
     ticks = DayLocator() if dates[-1] - dates[0] < np.timedelta64(10, "D") else AutoDateLocator()
     axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))

@@ -25,11 +25,12 @@ def back_test(
         refit_every: Periods between refits. By default, as the task says.
         forecaster: `linear`, `trees`, `mlp` or a regressor's import path. By default they compete.
     """
-    from datamodules.readers.mappings import read_mapping
+    from datamodules.routes.task import ROUTING_TASK, read_task_file
 
     if any(path.is_file() for path in (Path(output), *Path(output).parents)):
         raise InputError(f"{output}: must be a folder, but a file is in the way.")
-    if "log" in (key.strip().lower() for key in read_mapping(task, as_text=True)):
+    keys = read_task_file(task, f"a task file with `time`, or {ROUTING_TASK}")
+    if "log" in (key.strip().lower() for key in keys):
         if forecaster is not None or risk != RISK:
             raise InputError(f"{task}: is a routing task, which takes neither --risk nor --forecaster.")
         from surefoot.habits import backtest_routes

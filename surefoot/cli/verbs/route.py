@@ -79,10 +79,11 @@ def route(
         _refuse(idle, "--date")
         if ckpt_path is None:
             raise InputError("--date goes with a model of habits. Give it as --ckpt_path.")
-        from surefoot.habits import follow_habits, load_habits, read_day
+        from surefoot.habits import follow_habits, load_habits, read_date, read_day
 
         model = load_habits(ckpt_path)
-        instances, method = [read_day(model, input, date, matrix, depot, end, open)], "habits"
+        when = read_date(model, input, date)
+        instances, method = [read_day(model, input, when, matrix, depot, end, open)], f"habits for {when}"
     else:
         if ckpt_path is not None and method in (None, "model"):
             _require_model_of_tours(ckpt_path)
@@ -96,7 +97,7 @@ def route(
     if date is not None:
         share, (day,) = 1.0 if familiarity is None else familiarity, instances
         count = 1 if vehicles is None else vehicles
-        routes = follow_habits(model, day, date, count, capacity, familiarity=share, seed=seed, time_limit=time_limit)
+        routes = follow_habits(model, day, when, count, capacity, familiarity=share, seed=seed, time_limit=time_limit)
         plans = [Plan(day, routes, fleet)]
     elif vehicles is not None:
         plans = [
