@@ -96,6 +96,13 @@ def _own_slack(model: LinearModel, row: Row, uses: Counter[int]) -> str | None:
         if model.domain.upper[j] == np.inf and unit_costs[j] == max(unit_costs.values()) and len(row.entries) > 1:
             # The dearest of many sources that are drawn on in order of price, such as imports, is just one more.
             one_of_many = len(unit_costs) > 3 and any(model.domain.upper[other] < np.inf for other in own)
+            # So is one that is named like another, as `ship[south]` is like `ship[north]`.
+            one_of_many |= [_stem(model.variables[other]) for other in row.entries].count(_stem(model.variables[j])) > 1
             if not one_of_many or _SLACK_WORDS.search(model.variables[j]):
                 return model.variables[j]
     return None
+
+
+def _stem(name: str) -> str:
+    """The word before a name's first bracket or underscore."""
+    return re.split(r"[\[(_]", name)[0]

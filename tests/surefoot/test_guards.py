@@ -129,6 +129,12 @@ def test_a_priced_slack_gets_a_warning_until_the_task_speaks_of_it(task):
             TableDataModule(task(demands(), model, more=more)).describe()
 
 
+def test_a_dearer_supplier_is_no_slack(task):
+    model = "Minimize\n 2 ship(a) + 3 ship(b)\nSubject To\n need: ship(a) + ship(b) >= 1\nBounds\n ship(a) <= 8\nEnd"
+    with warnings.catch_warnings(action="error"):
+        TableDataModule(task(demands(), model)).describe()
+
+
 @pytest.mark.parametrize("name", ["blend", "heating", "cafe", "pump"])
 def test_the_examples_are_quiet(examples, name):
     with warnings.catch_warnings(action="error"):
