@@ -78,7 +78,14 @@ class _Reader:
         names = list(map(fold, table.text("route"))) if table.has("route") else [""] * len(table)
         if not table.has("route"):
             self.faults.add("Each day counts as one route.", f"{table.path}: there is no column 'route'")
-        order = next((table.numbers(name) for name in ORDER_COLUMNS if table.has(name)), np.arange(len(table)))
+        order = next((table.numbers(name) for name in ORDER_COLUMNS if table.has(name)), None)
+        if order is None:
+            order = np.arange(len(table))
+            if column := _other_order(table, list(zip(dates, names, strict=True))):
+                fault = (
+                    f"{table.path}: the column {column!r} numbers each route's stops, in another order than the rows"
+                )
+                self.faults.add("The rows' order counts. If it is the driving order, rename it `position`.", fault)
         routes = defaultdict(list)
         for row in np.argsort(order, kind="stable").tolist():
             if table.has("route") and not names[row]:
@@ -173,3 +180,17 @@ class _Reader:
                 fault = f"{table.where(row)}, column {column!r}: there is no stop {name!r} in {self.places.name}"
                 self.faults.add(f"Those rows of {Path(table.path).name} are left out.", fault)
         return [known[name] for name in names]
+
+
+def _other_order(table: Table, routes: list[tuple[np.datetime64, str]]) -> str | None:
+    """A column that counts each route's rows from 0 or 1, but not in the order in which they stand."""
+    folded = list(map(fold, table.header))
+    for column in table.header:
+        if fold(column) != "stop" and folded.count(fold(column)) == 1 and all(map(str.isdecimal, table.text(column))):
+            numbers = defaultdict(list)
+            for route, cell in zip(routes, table.text(column), strict=True):
+                numbers[route].append(int(cell))
+            counts = all(min(each) <= 1 and (np.diff(sorted(each)) == 1).all() for each in numbers.values())
+            if counts and any(each != sorted(each) for each in numbers.values()):
+                return column
+    return None

@@ -44,6 +44,11 @@ def test_each_form_of_log_gives_one_day(read, text):
     assert (str(day.date), log.job(day).instance.ids) == ("2025-01-13", ["Yard", "A", "B", "C"])
 
 
+def test_an_order_under_an_unknown_name_is_warned_of(read):
+    with pytest.warns(UserWarning, match="'Stop No' numbers each route's stops.*rename it `position`"):
+        read(log="date,route,Stop No,stop\n2025-01-13,1,2,A\n2025-01-13,1,1,B\n2025-01-13,2,1,C\n")
+
+
 def test_a_fleet_without_a_capacity_for_the_demands_is_warned_of(read):
     orders = "date,stop,demand\n" + "".join(f"2025-01-13,{stop},5\n" for stop in "ABC")
     with pytest.warns(UserWarning, match="has no `capacity`. The demands limit nothing"):
