@@ -51,9 +51,9 @@ def lot_sizing(rng: np.random.Generator, periods: int, big: float) -> Case:
     return _mixed(np.r_[making, holding], setup, A, np.r_[demand, -demand, np.zeros(periods)], best[-1])
 
 
-def facility_location(rng: np.random.Generator, sites: int, big: float) -> Case:
-    """Open sites to serve three times as many customers. The optimum is the best of all sets of sites."""
-    customers = 3 * sites
+def facility_location(rng: np.random.Generator, sites: int, big: float, each: int = 3) -> Case:
+    """Open sites to serve `each` times as many customers. The optimum is the best of all sets of sites."""
+    customers = each * sites
     demand, opening = rng.integers(5, 40, customers), rng.integers(200, 900, sites)
     shipping = rng.uniform(1, 20, (sites, customers)).round(2)
     served = np.hstack([-np.tile(np.eye(customers), sites), np.zeros((customers, sites))])
@@ -63,6 +63,11 @@ def facility_location(rng: np.random.Generator, sites: int, big: float) -> Case:
         nearest, charges = np.vstack([nearest, np.minimum(nearest, row)]), np.r_[charges, charges + charge]
     A, b = np.vstack([served, opened]), np.r_[-demand, np.zeros(sites)]
     return _mixed(shipping.ravel(), opening, A, b, (charges + nearest @ demand).min())
+
+
+def crowded_facility_location(rng: np.random.Generator, sites: int, big: float) -> Case:
+    """A large program whose sets of sites can still all be tried."""
+    return facility_location(rng, sites, big, each=10)
 
 
 def bin_packing(rng: np.random.Generator, needed: int, big: float) -> Case:

@@ -22,7 +22,8 @@ from solvers.solutions import Settings
 
 SIZES = {
     families.lot_sizing: (12, 40, 140),
-    families.facility_location: (5, 10, 16, 24),
+    families.facility_location: (5, 10, 16),
+    families.crowded_facility_location: (12,),
     families.bin_packing: (3, 7, 12, 22),
     families.covering: (30, 100, 200),
     families.transport: (8, 25, 40),
