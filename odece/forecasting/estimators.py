@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from datamodules.instances import Batch
 from odece.forecasting.predictors import Forecast
 from odece.forecasting.spreads import SpreadLine
+from odece.forecasting.threads import one_thread
 from surefoot_base.arrays import packed, unpacked
 from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError
@@ -123,6 +124,7 @@ class EstimatorPredictor(nn.Module):
         # An optimiser, and training on several processes, each need at least one weight.
         self.unused = nn.Parameter(torch.zeros(()))
 
+    @one_thread()
     def fit(self, train: Batch) -> None:
         if self.template is None:
             self.template = self.make_template()
@@ -141,6 +143,7 @@ class EstimatorPredictor(nn.Module):
             return [fitted(self.template, features.reshape(truth.size, -1), truth.ravel())]
         return [fitted(self.template, features, column) for column in truth.T]
 
+    @one_thread()
     def forward(self, features: Tensor) -> Forecast:
         if not self.estimators:
             raise InputError("The forecaster has not been fitted yet. Train first, or give a checkpoint.")

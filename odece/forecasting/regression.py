@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from datamodules.instances import Batch
 from odece.forecasting.predictors import MLP, Linear, Predictor
+from odece.forecasting.threads import one_thread
 
 _ROWS_AT_ONCE = 4096
 _CHECK_EVERY, _PATIENCE = 25, 12
@@ -22,6 +23,7 @@ class Descent(NamedTuple):
     batch_size: int
 
 
+@one_thread()
 def fit_regression(predictor: Predictor, train: Batch, validation: Batch, descent: Descent) -> None:
     """Fit a standardised predictor, by least squares or, if it gives spreads, by Gaussian likelihood.
 

@@ -13,6 +13,7 @@ from odece.forecasting import estimators
 from odece.forecasting.correction import CorrectedForecasts, Correction, Tables
 from odece.forecasting.predictors import Forecast
 from odece.forecasting.series import Candidate, feature_width, training_features
+from odece.forecasting.threads import one_thread
 from odece.policies.contest import run_contest, spreads_of
 from odece.policies.judge import Judge, doubted_change, latest_instances
 from odece.policies.model import DecisionModel
@@ -55,6 +56,7 @@ class TimedModel(DecisionModel):
         """A history has few periods to learn from, so the steps are longer."""
         return 10 * min(1, 64 / self.correction.weight.shape[1])
 
+    @one_thread()
     def start(self, data: "DecisionDataModule", standardise: bool) -> None:
         history = _history(data)
         panel = history.panel.between(history.panel.first, history.last_untested)
@@ -78,6 +80,7 @@ class TimedModel(DecisionModel):
             self._made = Tables(forecasts, spreads, *context)
         return self._made
 
+    @one_thread()
     def score(self, data: "DecisionDataModule", risk: float) -> float:
         """The change in validation loss since the contest, as a share of the optima, less sure gains counting less."""
         validation = data.split("validation")
@@ -91,6 +94,7 @@ class TimedModel(DecisionModel):
         self.rule.margin.size.fill_(self._judge.margin)
         return doubted_change(losses, self._first_losses, _SURE) / max(float(validation.objective.abs().mean()), 1e-9)
 
+    @one_thread()
     def finish(self, data: "DecisionDataModule", risk: float | None, confidence: float | None) -> None:
         """Find the first margin, and then go through the test periods as daily use would."""
         tables = self._tables()

@@ -19,6 +19,7 @@ from odece.decisions.outcomes import Outcome, Solved
 from odece.decisions.planner import Outlook, Planner, signs_of
 from odece.forecasting.correction import Correction
 from odece.forecasting.series import Candidate, Features, SeriesForecaster
+from odece.forecasting.threads import one_thread
 from odece.policies.judge import sample_size
 from odece.policies.plans import statuses
 from odece.policies.recent_errors import MEMORY, Outlooks, errors_for
@@ -112,6 +113,7 @@ class Tracker:
         self.first_margin = trial.curve().crossing(self.risk)[0]
         return self.first_margin
 
+    @one_thread()
     def update(self, observed: Panel) -> Decided | None:
         """Take in rows of history, and return the decisions of the periods from the first that changed, if any did."""
         merged = self.panel.merged(observed)
@@ -135,6 +137,7 @@ class Tracker:
             raise
         return decided
 
+    @one_thread()
     def replay(self, first: int) -> Decided | None:
         """Work out what was decided in each period from `first` on, and how that fared."""
         panel, outcomes, pieces = self.panel, self.layout.unknown_of(self.panel), []
@@ -150,6 +153,7 @@ class Tracker:
             pieces.append(decided)
         return Decided(*map(np.concatenate, zip(*pieces, strict=True))) if pieces else None
 
+    @one_thread()
     def decide(self, asked: Panel, fallback: bool) -> Decided:
         """Decide the instances of a panel, whose groups the result's numbers refer to. Nothing is remembered."""
         both = self.panel.merged(asked)

@@ -11,6 +11,7 @@ import pandas as pd
 from datamodules.readers.dates import parse_time
 from datamodules.series.clock import iso
 from datamodules.series.reading import read_panel, warn_of_missing_outcomes
+from odece.forecasting.threads import one_thread
 from odece.policies.plans import Plans
 from odece.policies.timed_decider import TimedDecider
 from surefoot.backtests.baselines import baseline_plans
@@ -37,6 +38,7 @@ class Backtest:
         write_result(Path(folder), self.figures)
 
 
+@one_thread()
 def backtest(
     policy: Policy, history: TableSource | None = None, start: Any = None, refit_every: int | None = None
 ) -> Backtest:
