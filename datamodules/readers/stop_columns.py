@@ -1,7 +1,6 @@
 """Which column of a table names its stops."""
 
 import warnings
-from collections import Counter
 
 from datamodules.readers.stop_names import StopIndex
 from datamodules.readers.table import Table, fold
@@ -64,19 +63,14 @@ def matching_column(table: Table, places: Instance) -> str:
 
 def _titled_columns(table: Table) -> list[str]:
     """The columns whose titles say that they name stops, in order of preference."""
-    titles = {fold(title).replace(" ", "").replace("-", ""): title for title in _single_titles(table)}
+    titles = {fold(title).replace(" ", "").replace("-", ""): title for title in table.single_titles()}
     others = [titles[name] for name in _OTHER_NAMES if name in titles and name not in NAMES]
     return [*filter(table.has, NAMES), *others]
 
 
 def _other_text_columns(table: Table) -> list[str]:
     known = {*map(fold, _titled_columns(table)), "date", "demand"}
-    return [title for title in _single_titles(table) if fold(title) not in known and table.numeric_share(title) < 0.5]
-
-
-def _single_titles(table: Table) -> list[str]:
-    counts = Counter(map(fold, table.header))
-    return [title for title in table.header if counts[fold(title)] == 1]
+    return [title for title in table.single_titles() if fold(title) not in known and table.numeric_share(title) < 0.5]
 
 
 def _tell_of_guess(table: Table, title: str) -> None:

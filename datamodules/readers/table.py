@@ -75,6 +75,10 @@ class Table:
     def has(self, name: str) -> bool:
         return fold(name) in self._columns
 
+    def single_titles(self) -> list[str]:
+        """The titles that name just one column."""
+        return [title for title in self.header if len(self._columns[fold(title)]) == 1]
+
     def require(self, names: Iterable[str]) -> None:
         """Each must be the name of just one column."""
         for name in names:

@@ -184,9 +184,8 @@ class _Reader:
 
 def _other_order(table: Table, routes: list[tuple[np.datetime64, str]]) -> str | None:
     """A column that counts each route's rows from 0 or 1, but not in the order in which they stand."""
-    folded = list(map(fold, table.header))
-    for column in table.header:
-        if fold(column) != "stop" and folded.count(fold(column)) == 1 and all(map(str.isdecimal, table.text(column))):
+    for column in table.single_titles():
+        if fold(column) != "stop" and all(map(str.isdecimal, table.text(column))):
             numbers = defaultdict(list)
             for route, cell in zip(routes, table.text(column), strict=True):
                 numbers[route].append(int(cell))

@@ -8,7 +8,7 @@ from datamodules.outliers import usual_range, warn_of_strangers
 from datamodules.readers.table import Table
 from datamodules.series.layout import Layout
 from datamodules.series.panel import Panel
-from datamodules.series.reading import locate, warn_of_missing_outcomes, whose
+from datamodules.series.reading import first_time, locate, warn_of_missing_outcomes, whose
 
 _LONG = 28
 """A gap of more periods than this is no holiday."""
@@ -18,7 +18,8 @@ def check_asked(layout: Layout, history: Panel, asked: Panel, table: Table) -> N
     """For rows that are to be decided."""
     warn_of_strangers(table, layout.ranges)
     _warn_of_gaps(layout, asked, table)
-    _warn_of_missing_levels(layout, table)
+    if layout.timing.index:
+        _warn_of_missing_levels(layout, table)
     _warn_if_stale(layout, history, asked)
 
 
@@ -50,7 +51,7 @@ def _warn_of_gaps(layout: Layout, asked: Panel, table: Table) -> None:
     if missing.size and (sparse := asked.present & (missing.mean((2, 3)) > 0.5)).any():
         warnings.warn(
             f"{table.path}: {sparse.sum()} instances lack most of their features, the first on "
-            f"{layout.clock.name(asked.first + np.flatnonzero(sparse.any(0))[0])}. Recent values stand in.",
+            f"{first_time(layout, asked, sparse)}. Recent values stand in.",
             stacklevel=2,
         )
 

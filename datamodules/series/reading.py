@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from datamodules.readers.table import MISSING, Table
-from datamodules.series.clock import DAY, is_shown_twice, iso
+from datamodules.series.clock import DAY, is_shown_twice
 from datamodules.series.layout import Layout, Parameter, key_of
 from datamodules.series.panel import Panel
 from surefoot_base.errors import InputError, suggestion
@@ -85,7 +85,7 @@ def warn_of_missing_outcomes(layout: Layout, panel: Panel, table: Table) -> None
         )
     warnings.warn(
         f"{table.path}: {lacking.sum()} of {panel.present.sum()} instances lack an outcome, the first on "
-        f"{_first_time(layout, panel, lacking)}. They stay out of training and scoring.{culprit}",
+        f"{first_time(layout, panel, lacking)}. They stay out of training and scoring.{culprit}",
         stacklevel=2,
     )
 
@@ -100,13 +100,14 @@ def _warn_of_missing_knowns(layout: Layout, panel: Panel, table: Table) -> None:
         first = layout.known[np.argwhere(missing.swapaxes(0, 1))[0, 2]].name
         warnings.warn(
             f"{table.path}: {missing.any(2).sum()} instances lack a known number, the first {first!r} on "
-            f"{_first_time(layout, panel, missing.any(2))}. Its latest value stands in.",
+            f"{first_time(layout, panel, missing.any(2))}. Its latest value stands in.",
             stacklevel=2,
         )
 
 
-def _first_time(layout: Layout, panel: Panel, marked: np.ndarray) -> str:
-    return iso(layout.clock.starts(panel.first + np.flatnonzero(marked.any(0))[:1]))[0]
+def first_time(layout: Layout, panel: Panel, marked: np.ndarray) -> str:
+    """When the earliest of the `marked` (G, P) instances begins, as text."""
+    return layout.clock.name(panel.first + np.flatnonzero(marked.any(0))[0])
 
 
 def _coded(table: Table, names: Sequence[str], rows: np.ndarray) -> tuple[list[tuple[str, ...]], np.ndarray]:

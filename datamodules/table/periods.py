@@ -166,6 +166,8 @@ class _ModelNames:
     def __init__(self, task: Task) -> None:
         self.task, linear = task, isinstance(task.model, LinearModel)
         names = [*task.model.variables, *(row.name for row in task.model.rows)] if linear else []  # type: ignore[union-attr]
+        places = itertools.chain(*task.known.values(), *task.unknown.values())
+        self.templates = [name for place in places for name in place[:2] if name and _FIELD.search(name)]
         counts = Counter(map(_spelling, names))
         self.exact, self.alike = set(names), {key: name for name in names if counts[key := _spelling(name)] == 1}
 
@@ -178,20 +180,17 @@ class _ModelNames:
 
     def lacking(self, cell: dict[str, str]) -> str | None:
         """A name that the task's places give for a cell, and that the model does not have."""
-        places = itertools.chain(*self.task.known.values(), *self.task.unknown.values())
-        templates = [name for place in places for name in place[:2] if name and _FIELD.search(name)]
-        usable = [name for name in templates if all(fold(field) in cell for field in _FIELD.findall(name))]
+        usable = [name for name in self.templates if all(fold(field) in cell for field in _FIELD.findall(name))]
         return next((name for each in usable if (name := self._name(each, cell)) not in self.exact), None)
 
     def warn_of_unfilled_step(self, beyond: dict[str, str], clock: Clock) -> None:
         """Where the model has a place for the step after the table's last, its placeholder would be planned on."""
-        for place in itertools.chain(*self.task.known.values(), *self.task.unknown.values()):
-            for template in place[:2]:
-                if template and "{step}" in template.lower() and (name := self._name(template, beyond)) in self.exact:
-                    warnings.warn(
-                        f"{self.task.name}: the table has {beyond['step']} steps in a period, numbered from 0, so "
-                        f"nothing fills {name!r}, which keeps the model's own number. They are {clock.step_names()}. "
-                        "If a step is always closed, give it rows too, with outcomes of 0.",
-                        stacklevel=2,
-                    )
-                    return
+        for template in self.templates:
+            if "{step}" in template.lower() and (name := self._name(template, beyond)) in self.exact:
+                warnings.warn(
+                    f"{self.task.name}: the table has {beyond['step']} steps in a period, numbered from 0, so "
+                    f"nothing fills {name!r}, which keeps the model's own number. They are {clock.step_names()}. "
+                    "If a step is always closed, give it rows too, with outcomes of 0.",
+                    stacklevel=2,
+                )
+                return

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from datamodules.readers.table import PARQUET_SUFFIXES
+from datamodules.readers.workbooks import WORKBOOK_SUFFIXES
 from datamodules.series.clock import iso
 from solvers.problems import Problem
 from solvers.problems.two_stage import TwoStageProblem
@@ -16,7 +18,6 @@ from surefoot_base.spreadsheets import write_csv
 
 RELAXED = "relaxed"
 """The status of the safest plan that exists, where the margin left none."""
-_NOT_TEXT = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
 
 
 def statuses(solutions: Solutions, relaxed: np.ndarray | bool) -> np.ndarray:
@@ -56,7 +57,7 @@ class Plans:
         return cls(dict(columns), rows)
 
     def write(self, path: str | Path) -> None:
-        if Path(path).suffix.lower() in _NOT_TEXT:
+        if Path(path).suffix.lower() in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
             raise InputError(f"{path}: plans are written as CSV, which spreadsheets open. End the name in .csv.")
         cells = [iso(each) if each.dtype.kind == "M" else map(_cell, each.tolist()) for each in self.columns.values()]
         write_csv(path, list(self.columns), zip(*cells, strict=True))

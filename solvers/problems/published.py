@@ -24,14 +24,21 @@ def knapsack(items: int, rows: int, unknown: Literal["weights", "capacities"]) -
         given, predicted, first_weight, first_capacity = weights, capacities, first, first + rows * items
     terms = [(i, j, first_weight + i * items + j, 1.0) for i, j in product(range(rows), range(items))]
     terms += [(i, items, first_capacity + i, -1.0) for i in range(rows)]
-    terms += [(rows, j, 1 + j, -1.0) for j in range(items)]
+    return packing(items, rows, terms, {"value": (items,), **given}, predicted)
+
+
+def packing(
+    items: int, rows: int, limits: list[tuple[int, int, int, float]], known: Blocks, unknown: Blocks
+) -> LinearProblem:
+    """Take the items of most value. `limits` are the terms of the rows, and the values are the first parameters."""
+    values = [(rows, j, 1 + j, -1.0) for j in range(items)]
     return LinearProblem(
         [f"item_{j + 1}" for j in range(items)],
         Domain.of(np.zeros(items), np.ones(items), np.ones(items)),
         [f"row_{i + 1}" for i in range(rows)],
-        Terms.of(terms),
-        {"value": (items,), **given},
-        predicted,
+        Terms.of(limits + values),
+        known,
+        unknown,
         maximise=True,
     )
 

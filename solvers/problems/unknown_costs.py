@@ -6,6 +6,7 @@ import numpy as np
 
 from solvers.problems.base import Blocks
 from solvers.problems.linear import LinearProblem, Terms
+from solvers.problems.published import packing
 from solvers.programs import Domain
 
 
@@ -47,13 +48,4 @@ def knapsack_of_unknown_values(items: int, rows: int, capacity: float, weights: 
     else:
         terms = [(i, j, 0, float(weights[i, j])) for i, j in cells]
     terms += [(i, items, 0, -capacity) for i in range(rows)]
-    terms += [(rows, j, 1 + j, -1.0) for j in range(items)]
-    return LinearProblem(
-        [f"item_{j + 1}" for j in range(items)],
-        Domain.of(np.zeros(items), np.ones(items), np.ones(items)),
-        [f"row_{i + 1}" for i in range(rows)],
-        Terms.of(terms),
-        {},
-        unknown,
-        maximise=True,
-    )
+    return packing(items, rows, terms, {}, unknown)

@@ -16,8 +16,9 @@ def configs(copy: str | None = None, output: str | None = None) -> None:
     """
     if copy is None:
         require(output is None, "output", output, "left out unless there is a --copy")
-        width = max(map(len, packaged_configs()))
-        for name, path in packaged_configs().items():
+        listed = packaged_configs()
+        width = max(map(len, listed))
+        for name, path in listed.items():
             print(f"{name:<{width}}  {read_text(path).splitlines()[0].removeprefix('# ')}")
         return
     source = packaged_config(copy)
