@@ -18,6 +18,7 @@ parts:
           - {<<: *comboptnet, options: {model.learning_rate: 0.001}}
           - {<<: *sfl, options: {model.learning_rate: 0.005}}
           - {<<: *two-stage, options: {model.learning_rate: 0.025, model.warmup_epochs: 0}}
+          - &fair-odece {name: odece, options: {model.learning_rate: 0.005, model.risk: 0.05, model.confidence: 0.95}}
 
   - name: weights-text
     configs: [configs/mdkp_weights.yaml]
@@ -26,6 +27,7 @@ parts:
       - recipes.yaml
       - {name: mse, configs: [configs/odece/mse.yaml]}
       - {name: odece, label: the text's losses, configs: [configs/odece/text.yaml], grid: {model.alpha: [0.5, 0.8]}}
+      - {name: fair, label: fair, options: {model.standardise: true, model.warmup_epochs: 5}, parts: [*fair-odece]}
 
   - name: capacity
     configs: [configs/mdkp_capacity.yaml]
@@ -43,6 +45,7 @@ parts:
           - {<<: *comboptnet, options: {model.tau: 0.1}}
           - {<<: *sfl, options: {model.temperature: 0.1}}
           - {<<: *two-stage, options: {model.learning_rate: 0.001, model.warmup_epochs: 0}}
+          - *fair-odece
 
   # For the published archive, add `data.archive: PATH` to these options.
   - name: alloy
