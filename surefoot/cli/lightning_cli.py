@@ -19,10 +19,12 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from omegaconf.errors import OmegaConfBaseException
 
 import odece
 from odece import DecisionModule, SolverCallback
-from surefoot.cli.flags import short_error
+from surefoot.cli.config_files import ConfigParser, reference_error
+from surefoot.cli.flags import short_error, with_plain_shares
 from surefoot.cli.packaged_configs import find_config
 from surefoot.cli.predictions import write_predictions
 from surefoot.cli.run_callbacks import KeepModel, SaveLast, save_atomically
@@ -54,7 +56,8 @@ def run(arguments: Sequence[str]) -> None:
     _relaunch_as_module()
     try:
         SurefootCLI(
-            args=[arguments[0], *_with_configs(arguments[1:])],
+            args=[arguments[0], *_with_configs(with_plain_shares(arguments[1:]))],
+            parser_class=ConfigParser,
             parser_kwargs={
                 "parser_mode": "omegaconf+",
                 "exit_on_error": False,
@@ -143,6 +146,10 @@ class SurefootCLI(LightningCLI):
                 super().parse_arguments(parser, args)
         except ArgumentError as error:
             raise short_error(error, self._parser(self.verb)._option_string_actions) from error
+        except OmegaConfBaseException as error:
+            raise reference_error(error) from error
+        if self.verb != "fit" and not self.config[self.verb].ckpt_path:
+            raise InputError(f"`{self.verb}` needs a trained model. Give a run's model.ckpt with --ckpt_path.")
         if self.config[self.verb].get("data") is None:
             raise InputError("There is no data to work on. Give a --config, such as configs/mdkp_weights.yaml.")
 
@@ -201,6 +208,9 @@ class SurefootCLI(LightningCLI):
             model.finish(trainer)
             progress["kept_step"] = trainer.global_step if model.kept_step is None else model.kept_step
         save_atomically(trainer, self.folder / "model.ckpt", weights_only=True)
+        if isinstance(model, DecisionModule) and model.risk is not None and not model.keeps_best:
+            # The margin came after the last validation, and settings should be chosen on the model as it is now.
+            progress["validation"] = trainer.validate(model, datamodule=self.datamodule, verbose=False)[0]
         trainer.test(model, datamodule=self.datamodule, verbose=False)
         figures = model.figures() if isinstance(model, Trainable) else {}
         if trainer.is_global_zero:
@@ -208,17 +218,11 @@ class SurefootCLI(LightningCLI):
             print_figures(figures)
             print(f"\nModel:  {self.folder / 'model.ckpt'}\nCurves: tensorboard --logdir {self.folder.parent}")
 
-    def before_validate(self) -> None:
-        if not self.config[self.verb].ckpt_path:
-            warnings.warn(f"There is no --ckpt_path, so `{self.verb}` runs untrained, random weights.", stacklevel=2)
-
-    before_test = before_predict = before_validate
-
     def predict(self, model: LightningModule, **options: Any) -> None:
         if not isinstance(model, Trainable):
             self.trainer.predict(model, **options)
             return
-        run = folder_of(Path(options["ckpt_path"])) if options["ckpt_path"] else None
+        run = folder_of(Path(options["ckpt_path"]))
         root = Path(self.config[self.verb].trainer.default_root_dir or "runs")
         write_predictions(
             self.trainer, model, run if run and run.parent.resolve() == root.resolve() else root, **options

@@ -67,7 +67,7 @@ class KeepModel(Callback):
         self.seconds, self.clock = self.seconds + now - self.clock, now
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.sanity_checking:
+        if trainer.sanity_checking or trainer.state.fn != "fit":
             return
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.history.append({"epoch": trainer.current_epoch} | {k: v for k, v in logged.items() if k.startswith("val")})

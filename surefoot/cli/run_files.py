@@ -15,6 +15,10 @@ from surefoot_base.files import write_text
 
 RESULT_VERSION = 1
 DATA_PATHS = ("task", "archive", "file", "test_file", "more_tours", "cache")
+_WITHOUT_EFFECT = (
+    *("data.cache", "data.threads", "solver.threads", "ckpt_path"),
+    *("trainer.default_root_dir", "trainer.enable_progress_bar"),
+)
 
 
 def folder_of(checkpoint: Path) -> Path | None:
@@ -59,6 +63,17 @@ def write_config(folder: Path, config: dict[str, Any]) -> None:
     saved = config | {"data": config["data"] | {"init_args": data}, "ckpt_path": None}
     # With escapes for all that is not ASCII, since the parser reads it in the system's own encoding.
     write_text(folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False, allow_unicode=False))
+
+
+def flat_settings(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The settings that can affect a result, each under the name of its option, such as `model.alpha`."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, dict):
+            flat |= flat_settings(value, prefix if key == "init_args" else f"{prefix}{key}.")
+        elif f"{prefix}{key}" not in _WITHOUT_EFFECT:
+            flat[f"{prefix}{key}"] = value
+    return flat
 
 
 def write_result(folder: Path, figures: dict[str, Any]) -> None:

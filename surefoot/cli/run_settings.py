@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.loggers import Logger, TensorBoardLogger
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 
-from surefoot.cli.run_files import DATA_PATHS, write_config
+from surefoot.cli.run_files import DATA_PATHS, flat_settings, write_config
 from surefoot_base.checkpoints import plain, read_checkpoint
 from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError
@@ -39,12 +41,24 @@ class RecordSettings(Callback):
         if trainer.is_global_zero:
             write_config(self.folder, self.config)
             (self.folder / "result.json").unlink(missing_ok=True)
+            for logger in trainer.loggers:
+                _log_settings(logger, self.config)
 
     def state_dict(self) -> dict[str, Any]:
         return self.settings
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         _require_same(state, self.settings)
+
+
+def _log_settings(logger: Logger, config: dict[str, Any]) -> None:
+    """Give a logger the run's settings, which TensorBoard shows in its table of hyperparameters."""
+    given = {name: value for name, value in flat_settings(config).items() if value is not None}
+    settings = {name: value if isinstance(value, int | float) else str(value) for name, value in given.items()}
+    logger.log_hyperparams(settings)
+    if isinstance(logger, TensorBoardLogger):
+        # Lightning's own entry would fix the table's columns, and so hide the settings that only other runs have.
+        logger.experiment.file_writer.add_summary(hparams_pb(settings))
 
 
 def _named(part: str, kind: str, settings: Mapping[str, Any], free: tuple[str, ...]) -> dict[str, Any]:

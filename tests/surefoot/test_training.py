@@ -11,6 +11,7 @@ import pytest
 import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 import odece
 from datamodules import splits
@@ -73,9 +74,26 @@ def test_predict_writes_the_models_decisions(run):
     np.testing.assert_array_equal(table[decider.variables], decider.decide_arrays(test.features, test.known).x)
 
 
-def test_validating_without_a_checkpoint_says_that_the_weights_are_random(small_knapsack):
-    with pytest.warns(UserWarning, match="no --ckpt_path, so `validate` runs untrained, random weights"):
-        main(["validate", *small_knapsack, "--trainer.enable_progress_bar=false"])
+@pytest.mark.parametrize("verb", ["validate", "test", "predict"])
+@pytest.mark.parametrize("checkpoint", [[], ["--ckpt_path=null"]])
+def test_the_other_verbs_refuse_to_run_random_weights(verb, checkpoint, small_knapsack, refusal, tmp_path):
+    assert "--ckpt_path" in refusal(verb, *small_knapsack, *checkpoint, "--trainer.default_root_dir", tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_settings_are_in_tensorboards_table_of_hyperparameters(run):
+    events = EventAccumulator(str(run)).Reload()
+    (entry,) = events.PluginTagToContent("hparams").values()
+    settings = parse_session_start_info_plugin_data(entry).hparams
+    assert settings["model.alpha"].number_value == 0.5 and settings["data.items"].number_value == 12
+    assert settings["model.class_path"].string_value == "odece.Odece"
+    assert "test/regret" in events.Tags()["scalars"]
+
+
+def test_a_model_that_gets_a_margin_is_validated_with_it(fit, small_knapsack, figures):
+    result = figures(fit(*small_knapsack, "--model.alpha=0.1", "--model.risk=10%"))
+    assert result["risk"] == 0.1 and len(result["history"]) == 4
+    assert result["validation"]["val/infeasibility"] <= 0.1 < result["history"][-1]["val/infeasibility"]
 
 
 def test_the_whole_time_includes_the_labelling(fit, small_knapsack, monkeypatch, tmp_path):
