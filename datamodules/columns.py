@@ -56,6 +56,8 @@ class Categorical:
 
     name: str
     shares: dict[str, float]
+    spellings: dict[str, str] = field(default_factory=dict, compare=False)
+    """Each category as the user writes it."""
 
     @classmethod
     def learn(cls, table: Table, name: str, train: np.ndarray) -> "Categorical":
@@ -65,7 +67,8 @@ class Categorical:
                 f"{table.path}: the column {name!r} has {len(categories)} categories, such as {categories[-1]!r}, "
                 f"and the limit is {MAX_CATEGORIES}. Give dates as the task's `time`, and leave out identifiers."
             )
-        return cls(name, dict(zip(categories.tolist(), (counts / len(train)).tolist(), strict=True)))
+        shares = dict(zip(categories.tolist(), (counts / len(train)).tolist(), strict=True))
+        return cls(name, shares, {fold(cell): cell for cell in sorted(set(table.text(name))) if fold(cell) in shares})
 
     @property
     def width(self) -> int:

@@ -1,7 +1,7 @@
 """How the rows of a long table become instances, and its columns become a problem's parameters."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,12 @@ class Timing:
     group: list[str]
     lead: int
     refit_every: int
+    horizon: int | None = None
+    measured: list[str] = field(default_factory=list)
+    failure: list[str] = field(default_factory=list)
+    """The exact names of the variables."""
+    censored: dict[str, str] = field(default_factory=dict)
+    holidays: str | None = None
 
     @property
     def keys(self) -> list[str]:
@@ -38,6 +44,16 @@ class Parameter:
     """Its place among the known columns, or among the unknown ones."""
     cells: list[int]
     """The cells that hold it: several if its place in the model does not name the step or the index."""
+
+
+@dataclass
+class Carried:
+    """One number that carries over from period to period, such as the stock of one product."""
+
+    slots: list[int]
+    """Its places in the layout's `state`, one for each period of its delay. The first enters the model."""
+    next: str
+    """The variable whose value goes into the last slot."""
 
 
 @dataclass
@@ -60,6 +76,12 @@ class Layout:
     unknown: list[Parameter]
     ranges: dict[str, list[float]]
     """The least and the most that the history had of each numeric input."""
+    state_columns: list[str] = field(default_factory=list)
+    state: list[Parameter] = field(default_factory=list)
+    carried: list[Carried] = field(default_factory=list)
+    """The problem takes these as known parameters, after those in `known`."""
+    numbered: list[str] = field(default_factory=list)
+    """The group, index and category columns that the user holds as numbers."""
 
     @property
     def inputs(self) -> list[str]:
@@ -102,7 +124,8 @@ class Layout:
     def from_data(cls, data: dict[str, Any]) -> "Layout":
         parts: dict[str, Any] = {"timing": Timing(**data["timing"]), "clock": Clock(**data["clock"])}
         parts["categorical"] = [Categorical(**each) for each in data["categorical"]]
-        parts |= {role: [Parameter(**each) for each in data[role]] for role in ("known", "unknown")}
+        parts |= {role: [Parameter(**each) for each in data.get(role, [])] for role in ("known", "unknown", "state")}
+        parts["carried"] = [Carried(**each) for each in data.get("carried", [])]
         return cls(**data | parts)
 
 

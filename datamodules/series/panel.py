@@ -1,6 +1,6 @@
 """A history as arrays over its groups and its periods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,12 @@ class Panel:
     values: np.ndarray
     """(G, P, C, V) the features, the known columns and the unknown columns"""
     present: np.ndarray
+    given: np.ndarray | None = None
+    """(G, P, C) the cells that have a row, in a panel that was just read"""
+    censored: np.ndarray | None = None
+    """(G, P, C, K) the outcomes that are only lower bounds, in a task with `censored`"""
+    labels: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
+    """Each group as the user spells it."""
 
     @classmethod
     def blank(cls, groups: list[tuple[str, ...]], first: int, last: int, cell_shape: tuple[int, ...]) -> "Panel":

@@ -47,20 +47,30 @@ def locate(layout: Layout, table: Table, rows: np.ndarray | None = None) -> Loca
 
 
 def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, outcomes: bool = True) -> Panel:
-    """The panel of some `rows`, by default all. Without `outcomes` the unknown columns are not read, and stay NaN."""
-    table.require([*layout.inputs, *(layout.unknown_columns if outcomes else [])])
+    """The panel of some `rows`, by default all. Without `outcomes`, only the measured unknowns are read."""
+    read = layout.unknown_columns if outcomes else layout.timing.measured
+    flags = layout.timing.censored if outcomes else {}
+    table.require([*layout.inputs, *read, *flags.values()])
     at = locate(layout, table, rows)
     columns = [table.numbers(name, allow_missing=True) for name in layout.numeric]
     columns += [each.encode(table) for each in layout.categorical]
     columns += [table.numbers(name, allow_missing=True) for name in layout.known_columns]
     for name in layout.unknown_columns:
-        columns.append(table.numbers(name, allow_missing=True) if outcomes else np.full(len(table), np.nan))
+        columns.append(table.numbers(name, allow_missing=True) if name in read else np.full(len(table), np.nan))
     values = np.column_stack(columns)[at.rows]
 
     cell_shape = layout.steps * len(layout.levels), values.shape[1]
     panel = Panel.blank(at.groups, int(at.period.min()), int(at.period.max()), cell_shape)
     places = at.group, at.period - panel.first, at.cell
     panel.values[places], panel.present[places[:2]] = values, True
+    panel.given = np.zeros(panel.values.shape[:3], bool)
+    panel.given[places] = True
+    names, firsts = [table.text(name) for name in layout.timing.group], np.unique(at.group, return_index=True)[1]
+    panel.labels = {key: [cells[row] for cells in names] for key, row in zip(at.groups, at.rows[firsts], strict=True)}
+    if flags:
+        panel.censored = np.zeros((*panel.given.shape, len(read)), bool)
+        for name, flag in flags.items():
+            panel.censored[(*places, read.index(name))] = np.nan_to_num(table.numbers(flag, True)[at.rows]) != 0
     for one, other in _repeated_hours(layout, table, at, np.ravel_multi_index(places, panel.values.shape[:3])):
         mean = (values[one] + values[other]) / 2
         panel.values[tuple(axis[one] for axis in places)] = np.where(

@@ -12,8 +12,10 @@ from typing import Any
 from datamodules.instances import Measure, block_names
 from datamodules.readers.mappings import check_keys, read_mapping
 from datamodules.readers.table import Table, fold, read_table
+from datamodules.series.holidays import require_region
 from datamodules.series.layout import Timing
 from datamodules.table import entries
+from datamodules.table.carrying import State, among_unknowns, read_horizon, read_state
 from solvers.problems import CustomProblem, Problem
 from solvers.problems.base import Blocks
 from solvers.problems.model_files import LinearModel, read_model
@@ -21,7 +23,10 @@ from solvers.problems.placement import Place, Placements, SecondStage, parametri
 from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError, suggestion
 
-_TIME_KEYS = ("period", "index", "group", "lead", "refit_every")
+_TIME_KEYS = (
+    *("period", "index", "group", "lead", "refit_every"),
+    *("state", "horizon", "measured", "failure", "censored", "holidays"),
+)
 _LATE_KEYS = ("shortfall", "surplus", "recourse")
 _KEYS = (
     *("model", "problem", "table", "features", "categories", "unknown", "known", "split", "measure", "time"),
@@ -50,11 +55,13 @@ class Task:
     chronological: bool
     measure: Measure
     timing: Timing | None
+    state: dict[str, State]
 
     @property
     def columns(self) -> list[str]:
         """All that a history must have."""
-        return [*(self.timing.keys if self.timing else []), *self.features, *self.known, *self.unknown]
+        timed = [*self.timing.keys, *self.timing.censored.values()] if self.timing else []
+        return [*timed, *self.features, *self.known, *self.unknown]
 
     def problem_with(self, known: Placements, unknown: Placements) -> Problem:
         """The problem with these parameters: the task's own columns or, with time, one for each step and index."""
@@ -105,17 +112,21 @@ def _task(name: str, given: dict[str, Any], folder: Path) -> Task:
         columns, model = (list(known), list(unknown)), read_model(paths["model"])
         later = _second_stage(given, model)
     else:
-        if linear_only := [key for key in (*_LATE_KEYS, "period", "index") if given.get(key)]:
+        if linear_only := [key for key in (*_LATE_KEYS, "period", "index", "state", "failure") if given.get(key)]:
             raise InputError(f"`{linear_only[0]}` needs a `model` file, and does not work with a `problem` class.")
         model, later = import_class(entries.text("problem", given["problem"]), CustomProblem)(), SecondStage()
         columns = _block_columns("known", known, model.known), _block_columns("unknown", unknown, model.unknown)
         known, unknown = ({column: list[Place]() for column in part} for part in columns)
-    timing = _timing(given)
+    state = read_state(given.get("state"), _places)
+    timing = _timing(given, state, columns[1], later)
     categories, features = (entries.names(key, given.get(key)) for key in ("categories", "features"))
     features += [column for column in categories if fold(column) not in map(fold, features)]
     if not features and not timing:
         raise InputError("`features` must name at least one column to predict from, unless there is a `time`.")
     _check_roles(features, *columns, timing)
+    taken = set(map(fold, [*features, *columns[0], *columns[1], *(timing.keys if timing else [])]))
+    if both := [column for name, each in state.items() for column in each.columns(name) if fold(column) in taken]:
+        raise InputError(f"{both[0]!r} is a state, so it cannot be a column of the history too.")
     split = entries.choice("split", given.get("split", "random"), ("random", "chronological"))
     by_rows = entries.choice("measure", given.get("measure", "instances"), ("instances", "rows")) == "rows"
     return Task(
@@ -131,22 +142,40 @@ def _task(name: str, given: dict[str, Any], folder: Path) -> Task:
         chronological=split == "chronological",
         measure="rows" if by_rows else "instances",
         timing=timing,
+        state=state,
     )
 
 
-def _timing(given: dict[str, Any]) -> Timing | None:
+def _timing(given: dict[str, Any], state: dict[str, State], unknown: list[str], later: SecondStage) -> Timing | None:
     if "time" not in given:
         if stray := [key for key in _TIME_KEYS if key in given]:
             raise InputError(f"`{stray[0]}` needs `time`, the name of a column of dates or time stamps.")
         return None
-    return Timing(
+    censored = entries.mapping("censored", given.get("censored"))
+    patterns = entries.names("failure", given.get("failure"))
+    timing = Timing(
         time=entries.text("time", given["time"]),
         period=entries.choice("period", given["period"], ("day", "week")) if given.get("period") else None,
         index=entries.names("index", given.get("index")),
         group=entries.names("group", given.get("group")),
         lead=entries.count("lead", given.get("lead", 1)),
         refit_every=entries.count("refit_every", given.get("refit_every", 28)),
+        horizon=read_horizon(given.get("horizon"), state),
+        measured=[
+            among_unknowns("measured", name, unknown) for name in entries.names("measured", given.get("measured"))
+        ],
+        failure=[name for each in patterns for name in _matching("failure", each, "recourse variable", later.recourse)],
+        censored={
+            among_unknowns("censored", name, unknown): entries.text(name, flag) for name, flag in censored.items()
+        },
+        holidays=require_region(given["holidays"]) if "holidays" in given else None,
     )
+    if timing.lead > 1 and (state or timing.measured):
+        raise InputError(
+            f"`lead` cannot be above 1 with `{'state' if state else 'measured'}`, which reveals the latest outcome. "
+            "If a decision takes effect only later, make it a state with a `delay`."
+        )
+    return timing
 
 
 def _check_roles(features: list[str], known: list[str], unknown: list[str], timing: Timing | None) -> None:

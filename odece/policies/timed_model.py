@@ -129,7 +129,7 @@ class TimedModel(DecisionModel):
         return tracked | {"forecaster": self.tracker.description}
 
     def to_data(self) -> dict[str, Any]:
-        winner = self._winner and [asdict(self._winner[0]), vars(self._winner[1]), self._winner[2]]
+        winner = self._winner and [asdict(self._winner[0]), vars(self._winner[1]) | {"labels": {}}, self._winner[2]]
         template = None if self.template is None else estimators.to_bytes(self.template)
         own = {"winner": winner, "template": template, "tracker": self.tracker and self.tracker.to_data()}
         return super().to_data() | packed(own)

@@ -246,7 +246,7 @@ class Tracker:
         return {
             "risk": self.risk,
             "candidate": asdict(self.candidate),
-            "panel": vars(self.panel),
+            "panel": vars(self.panel) | {"labels": {}},
             "forecasts": self.forecasts,
             "failures": self.failures,
             "first_fit": self.first_fit,
