@@ -6,13 +6,29 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from pandas.testing import assert_frame_equal
 
+import dtsp
 import odece
 import surefoot
 from surefoot.cli import main
 
 FIXTURES = Path(__file__).parent / "fixtures"
+V2 = FIXTURES / "v2"
+
+
+@pytest.fixture(autouse=True)
+def at_the_root(monkeypatch):
+    """The fixtures' paths start there."""
+    monkeypatch.chdir(FIXTURES.parents[1])
+
+
+def assert_plans_alike(policy, task, name):
+    plan = policy.decide(V2 / "tasks" / task / "tomorrow.csv")
+    known = pd.read_csv(V2 / f"{name}-plan.csv", parse_dates=None if task == "blend" else [0])
+    assert_frame_equal(plan, known, check_dtype=False, rtol=1e-4, atol=1e-6)
+    return plan
 
 
 def test_a_model_of_format_1_gives_its_decisions(tmp_path):
@@ -39,3 +55,65 @@ def test_a_model_with_time_of_format_2_gives_its_plans_and_takes_in_outcomes(nam
     plan, known = policy.decide(folder / "tomorrow.csv"), pd.read_csv(FIXTURES / f"v2/{name}-plan.csv", parse_dates=[0])
     assert_frame_equal(plan, known, check_dtype=False, rtol=1e-4)
     assert f"up to {plan.iloc[0, 0]:%Y-%m-%d}" in repr(policy.update(folder / "observed.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("trees-timed", "heating"),
+        ("pipeline-timed", "heating"),
+        ("contest", "curved"),
+        ("network-timed", "curved"),
+        ("own-network-timed", "curved"),
+        ("corrected", "pump"),
+    ],
+)
+def test_each_forecaster_with_time_of_format_2_plans_alike_and_is_stored_again(name, task, tmp_path):
+    policy = surefoot.load(V2 / f"{name}.ckpt")
+    plan = assert_plans_alike(policy, task, name)
+    policy.save(tmp_path / "again.ckpt")
+    assert_plans_alike(surefoot.load(tmp_path / "again.ckpt"), task, name)
+    assert f"up to {plan.iloc[0, 0]:%Y-%m-%d}" in repr(policy.update(V2 / "tasks" / task / "observed.csv"))
+
+
+def test_a_correction_of_format_2_still_moves_the_forecasts():
+    plan = surefoot.load(V2 / "corrected.ckpt").decide(V2 / "tasks/pump/tomorrow.csv", explain=True)
+    known = pd.read_csv(V2 / "corrected-explained.csv").filter(like="forecast_")
+    assert_frame_equal(plan[known.columns], known, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["blend", "trees", "pipeline"])
+def test_each_forecaster_without_time_of_format_2_plans_alike_and_is_stored_again(name, tmp_path):
+    policy = surefoot.load(V2 / f"{name}.ckpt")
+    assert_plans_alike(policy, "blend", name)
+    policy.save(tmp_path / "again.ckpt")
+    assert_plans_alike(surefoot.load(tmp_path / "again.ckpt"), "blend", name)
+    assert policy.certificate.risk == 0.1
+
+
+def test_a_finished_run_with_time_of_format_2_plans_alike_and_is_tested_again(tmp_path, capsys):
+    run = shutil.copytree(V2 / "finished", tmp_path / "runs") / "version_0"
+    assert_plans_alike(surefoot.load(run / "model.ckpt"), "pump", "finished")
+    main(["test", "--ckpt_path", str(run / "model.ckpt"), f"--trainer.default_root_dir={run.parent}"])
+    assert str(json.loads((run / "result.json").read_text())["regret"])[:6] in capsys.readouterr().out
+
+
+def test_a_stopped_run_with_time_of_format_2_ends_as_it_would_have(tmp_path):
+    run = shutil.copytree(V2 / "stopped/version_0", tmp_path / "version_0")
+    main(["fit", "--ckpt_path", str(run / "checkpoints/last.ckpt"), "--trainer.max_steps=-1"])
+    now, then = (json.loads((folder / "result.json").read_text()) for folder in (run, V2 / "finished/version_0"))
+    for name in ("regret", "instances", "forecaster"):
+        assert now[name] == pytest.approx(then[name]), name
+    assert_plans_alike(surefoot.load(run / "model.ckpt"), "pump", "finished")
+
+
+def test_habits_of_format_2_give_their_routes(tmp_path):
+    day = ["--input", str(V2 / "habits-stops.csv"), "--date=2025-05-05", "--vehicles=3", "--capacity=24"]
+    main(["route", *day, "--ckpt_path", str(V2 / "habits.ckpt"), "--output", str(tmp_path / "routes.json")])
+    now, then = (json.loads(path.read_text()) for path in (tmp_path / "routes.json", V2 / "habits-routes.json"))
+    assert now[0]["routes"] == then[0]["routes"]
+
+
+def test_the_local_network_of_format_2_gives_its_tours():
+    known = json.loads((V2 / "local-tours.json").read_text())
+    assert dtsp.load_model(V2 / "local.ckpt")(torch.tensor(known["points"])).tolist() == known["tours"]
