@@ -21,12 +21,12 @@ RESAMPLES = 1000
 
 def regret_at(model: Path, test: Batch) -> Callable[[float, np.ndarray], float]:
     """The regret where the curve of some test instances crosses a risk."""
-    module = odece.load(model).module
-    forecast = module.forecast(test.features)
+    policy = odece.load(model).model
+    forecast = policy.forecast(test.features)
 
     @cache
     def outcome(margin: float) -> Outcome:
-        return Outcome.of(module.problem, module.solve(forecast, test.known, margin), test)
+        return Outcome.of(policy.problem, policy.rule.solve(forecast, test.known, margin), test)
 
     return lambda risk, drawn: TradeOff(lambda t: Outcome(*(part[drawn] for part in outcome(t)))).matched(risk).regret
 

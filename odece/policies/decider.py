@@ -1,9 +1,8 @@
 """Tables in, decisions out."""
 
 import warnings
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,12 +16,8 @@ from odece.policies.plans import Plans, explained, own_variables, statuses
 from odece.risk.certificate import Certificate
 from solvers.linear import require_finite
 from solvers.problems.base import width
-from surefoot_base.checkpoints import rebuild, write_checkpoint
-from surefoot_base.classes import import_class
+from surefoot_base.checkpoints import write_checkpoint
 from surefoot_base.errors import InputError
-
-if TYPE_CHECKING:
-    from odece.training.module import DecisionModule
 
 _TRAINING_STATE = ("optimizer_states", "lr_schedulers", "callbacks", "candidates")
 
@@ -63,14 +58,6 @@ class Decider:
             )
         return self.model.schema.columns
 
-    @cached_property
-    def module(self) -> "DecisionModule":
-        """The LightningModule that trained the model. Only this imports Lightning."""
-        module = rebuild(self.to_checkpoint(), import_class("odece.DecisionModule", object), self.name).eval()
-        module.solver = self.model.rule.planner.solver
-        self.model = module.model
-        return module
-
     def promise(self) -> str:
         """A few sentences on what the model's risk is known to be, and how far to trust a plan's objective."""
         rough = "\nIts costs were trained to rank plans, so a plan's objective is only a rough forecast."
@@ -105,10 +92,6 @@ class Decider:
             explanation = explained(problem, self.columns.unknown, outlook.mean.numpy(), margins)
         results = statuses(solutions, relaxed), solutions.objective, solutions.x
         return Plans.of(problem, np.arange(len(table)), {}, *results, explanation)
-
-    def decide(self, path: str | Path) -> Decisions:
-        """As `plans`, for a file, and as arrays."""
-        return self.decide_arrays(*self._encoded(self.read(path)))
 
     def decide_arrays(self, features: ArrayLike, known: ArrayLike | None = None) -> Decisions:
         """Decide from `features` (B, ...) as the predictor takes them, and `known` (B, K) in the problem's order.

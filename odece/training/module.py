@@ -7,18 +7,28 @@ import torch
 from lightning import Trainer
 from sklearn.base import BaseEstimator
 from torch import Tensor, nn
+from torchmetrics import MetricCollection
 
+from datamodules.decisions import DecisionDataModule
 from datamodules.instances import Batch, Schema
+from odece.decisions.outcomes import Solved, has_relative_regret
+from odece.decisions.solver import Solver
+from odece.forecasting.estimators import EstimatorPredictor
 from odece.forecasting.predictors import Forecast, arguments_of, require_usable
 from odece.policies.building import build_model, network_of
-from odece.training.evaluation import Evaluation
+from odece.policies.plans import own_variables
+from odece.training.metrics import Infeasibility, MeanObjective, NoSolution, Regret
+from odece.training.post_hoc import post_hoc_objective
+from odece.training.solver_callback import SolverCallback
+from solvers.problems import LinearProblem, Problem
 from surefoot_base.checkpoints import stamp
 from surefoot_base.classes import path_of
-from surefoot_base.errors import require
+from surefoot_base.errors import InputError, require
 from surefoot_base.migrations import upgraded
+from surefoot_base.trainable import Trainable
 
 
-class DecisionModule(Evaluation):
+class DecisionModule(Trainable):
     """Predicts a problem's unknown parameters. It takes its shapes from the DataModule, or from a checkpoint.
 
     Args:
@@ -34,6 +44,12 @@ class DecisionModule(Evaluation):
     """
 
     spread = False
+    """Whether the network also forecasts each unknown's spread."""
+    needs_linear = False
+    """Whether the method reads the problem's matrices."""
+    learns_costs = True
+    learns_priced_rows = True
+    takes_estimators = False
 
     def __init__(
         self,
@@ -58,17 +74,75 @@ class DecisionModule(Evaluation):
         self.hparams["predictor_args"] = predictor_args or arguments_of(predictor)
         # In a list, so that torch does not register a network a second time.
         self._given = [] if isinstance(predictor, str) else [predictor]
-        self.learning_rate, self.standardise, self.warmup_epochs = learning_rate, standardise, warmup_epochs
-        self.penalty, self.risk, self.confidence = penalty, risk, confidence
+        self.learning_rate = learning_rate
+        self.standardise = standardise
+        self.warmup_epochs = warmup_epochs
+        self.penalty = penalty
+        self.risk = risk
+        self.confidence = confidence
+        self.solver: Solver = SolverCallback()
+        metrics = {"infeasibility": Infeasibility(), "regret": Regret(), "no_solution": NoSolution()}
+        self.metrics = MetricCollection(dict(metrics), compute_groups=False)
+        self.post_hoc = Regret()
+        self.objectives = MeanObjective()
+        self._tested: dict[str, Any] = {}
+        self._sums: dict[str, tuple[Tensor | float, int]] = {}
+
+    # What a method's loss works with.
 
     def loss(self, forecast: Forecast, batch: Batch) -> Tensor:
+        """The loss of a batch, given the predictor's forecast for it. Each method defines this."""
         raise NotImplementedError
+
+    def forward(self, features: Tensor) -> Forecast:
+        return self.predictor(features)
+
+    def solve(self, forecast: Forecast, known: Tensor, margin: float | None = None) -> Solved:
+        """The plans for a forecast, at the policy's own margin unless another is given."""
+        return self.model.rule.solve(forecast, known, margin)
+
+    def squared_error(self, forecast: Forecast, batch: Batch) -> Tensor:
+        require_usable(forecast.mean)
+        scaled: Any = self.predictor.targets
+        return (scaled(forecast.mean) - scaled(batch.unknown)).square().mean()
+
+    def log_training(self, batch: Batch, **values: Tensor) -> None:
+        """Add to an epoch's means. Logging each step would take as long as solving it."""
+        for name, value in values.items():
+            total, count = self._sums.get(name, (0.0, 0))
+            self._sums[name] = total + value.detach() * len(batch.known), count + len(batch.known)
+
+    @property
+    def problem(self) -> Problem:
+        return self.model.problem
+
+    @property
+    def linear(self) -> LinearProblem:
+        """The problem, for a method that `needs_linear`."""
+        assert isinstance(self.problem, LinearProblem)
+        return self.problem
+
+    @property
+    def data(self) -> DecisionDataModule:
+        data = getattr(self.trainer, "datamodule", None)
+        if not isinstance(data, DecisionDataModule):
+            raise InputError(
+                f"{type(self).__name__} needs a DataModule of decision problems, not {type(data).__name__}."
+            )
+        return data
+
+    # Training.
 
     def build(self, schema: Schema) -> None:
         """Make the model for this data. Its predictor and its margin hold the module's weights."""
-        self.require_suitable(schema)
+        if (self.needs_linear or self.penalty is not None) and not isinstance(schema.problem, LinearProblem):
+            who = type(self).__name__ if self.needs_linear else "penalty"
+            raise InputError(f"{who} needs a linear problem, with no `shortfall`, `surplus` or `recourse`.")
+        if self.penalty is not None and schema.problem.unknown_costs:
+            raise InputError("penalty needs a problem whose costs are known.")
         self.model = build_model(schema, self.hparams, self.spread, self.make_network, *self._given)
-        self.predictor, self.margin = self.model.predictor, self.model.rule.margin
+        self.predictor = self.model.predictor
+        self.margin = self.model.rule.margin
         self.model.rule.planner.solver = self.solver
 
     def make_network(self, inputs: int, outputs: int) -> nn.Module:
@@ -77,9 +151,23 @@ class DecisionModule(Evaluation):
     def setup(self, stage: str) -> None:
         if not hasattr(self, "model"):
             self.build(self.data.schema)
+        # The solver callback has just put itself in the place of `solver`.
+        self.model.rule.planner.solver = self.solver
         if stage == "fit":
             self.require_trainable()
             self.model.take_note_of(self.data)
+
+    def require_trainable(self) -> None:
+        """Refuse a task on which this method would leave some unknowns untrained, in silence."""
+        name, problem = type(self).__name__, self.problem
+        if self.trainer.strategy.root_device.type == "mps":
+            raise InputError("Decisions are judged in float64, which Apple's GPUs lack. Use the accelerator 'cpu'.")
+        if isinstance(self.model.predictor, EstimatorPredictor) and not self.takes_estimators:
+            raise InputError(f"{name} trains a network. A scikit-learn forecaster needs odece.Recipe.")
+        if self.model.rule.planner.needs_scenarios and not self.learns_priced_rows:
+            raise InputError(f"{name} cannot learn rows with a `shortfall`, `surplus` or `recourse`. Use odece.Recipe.")
+        if problem.unknown_costs and not self.learns_costs:
+            raise InputError(f"{name} cannot learn unknown costs. Use odece.Recipe or odece.SPOPlus.")
 
     def on_fit_start(self) -> None:
         self.model.finished, self.model.certificate = False, None
@@ -100,16 +188,15 @@ class DecisionModule(Evaluation):
             for weights in group["params"]:
                 weights.grad = None
 
-    def squared_error(self, forecast: Forecast, batch: Batch) -> Tensor:
-        require_usable(forecast.mean)
-        scaled: Any = self.predictor.targets
-        return (scaled(forecast.mean) - scaled(batch.unknown)).square().mean()
-
     def training_step(self, batch: Batch, index: int) -> Tensor:
         forecast = self(batch.features)
         loss = (self.squared_error if self.current_epoch < self.warmup_epochs else self.loss)(forecast, batch)
         self.log_training(batch, loss=loss)
         return loss
+
+    def on_train_epoch_end(self) -> None:
+        self.log_dict({f"train/{name}": total / count for name, (total, count) in self._sums.items()}, sync_dist=True)
+        self._sums.clear()
 
     def on_fit_end(self) -> None:
         if self.risk is not None or self.model.must_finish:
@@ -119,6 +206,66 @@ class DecisionModule(Evaluation):
         """Make the trained model ready to calibrate, and give it the margin that `risk` asks for."""
         if not self.model.finished:
             self.model.finish(self.data, self.risk, self.confidence)
+
+    # Validation, tests and predictions.
+
+    def predict_step(self, batch: Batch, index: int) -> Solved:
+        return self.model.decisions(batch)
+
+    def validation_step(self, batch: Batch, index: int) -> None:
+        self.metrics.update(self.model.outcome(self.model.decisions(batch), batch))
+
+    def test_step(self, batch: Batch, index: int) -> None:
+        solved = self.model.decisions(batch)
+        outcome = self.model.outcome(solved, batch)
+        self.metrics.update(outcome)
+        self.objectives.update(outcome)
+        if self.penalty is not None:
+            penalty = self.data.penalties(batch.known, self.penalty)
+            objective = post_hoc_objective(self.linear, solved, batch, penalty, self.solver.settings)
+            self.post_hoc.update(outcome._replace(feasible=objective.isfinite(), objective=objective))
+
+    def on_validation_epoch_end(self) -> None:
+        self._report("val")
+
+    def on_test_epoch_end(self) -> None:
+        counter = self.metrics["infeasibility"]
+        with counter.sync_context():
+            instances = int(counter.count)  # type: ignore[arg-type]
+        self._tested = self._report("test") | {"instances": instances}
+        objective, optimum, size = self.objectives.compute().tolist()
+        self.objectives.reset()
+        if self.problem.unknown_costs or self.model.rule.planner.needs_scenarios or self.model.schema.layout:
+            sense = -1 if self.problem.maximise else 1
+            self._tested |= {"mean_objective": sense * objective, "mean_optimum": sense * optimum}
+            self._tested["normalised_regret"] = (objective - optimum) / size if size else float("nan")
+        if self.penalty is not None:
+            self._tested["post_hoc_regret"] = float(self.post_hoc.compute())
+            self.post_hoc.reset()
+
+    def _report(self, stage: str) -> dict[str, Any]:
+        values = {name: float(value) for name, value in self.metrics.compute().items()}
+        self.metrics.reset()
+        for name, value in values.items():
+            self.log(f"{stage}/{name}", value, prog_bar=name != "no_solution", sync_dist=True)
+        return values
+
+    def figures(self) -> dict[str, Any]:
+        """The last test's figures, for `result.json`."""
+        test = self.data.split("test")
+        figures = self._tested | {"zero_optimum": int((~has_relative_regret(test.objective)).sum())}
+        figures |= {"unsolvable": sum(self.data.unsolvable.values()), "data": self.data.origin()}
+        figures |= self.model.figures(test, self.risk)
+        return figures | ({"notice": self.model.schema.notice} if self.model.schema.notice else {})
+
+    def predictions(self, outputs: list[Any]) -> tuple[list[str], list[list[Any]]]:
+        names = own_variables(self.problem)
+        rows = [
+            (found, x) for solved in outputs for found, x in zip(solved.found.tolist(), solved.x.tolist(), strict=True)
+        ]
+        return ["found", *names], [[found, *(x[: len(names)] if found else [None] * len(names))] for found, x in rows]
+
+    # Checkpoints.
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stamp(checkpoint, self, "odece")

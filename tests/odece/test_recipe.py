@@ -62,13 +62,15 @@ def test_the_regression_is_kept_if_odece_spoils_it(fit, small_knapsack, figures)
 
 def test_certificates_of_a_real_model_hold_on_its_population(runs):
     """Each of 200 calibrations draws 300 instances from a population whose infeasibility is known exactly."""
-    module = odece.load(runs["network"] / "model.ckpt").module
+    policy = odece.load(runs["network"] / "model.ckpt").model
     population = KnapsackWeights(generator="text", items=15, calibration=4000, seed=1).split("calibration")
-    forecast, outcomes = module.forecast(population.features), {}
+    forecast, outcomes = policy.forecast(population.features), {}
 
     def outcome(margin):
         if margin not in outcomes:
-            outcomes[margin] = Outcome.of(module.problem, module.solve(forecast, population.known, margin), population)
+            outcomes[margin] = Outcome.of(
+                policy.problem, policy.rule.solve(forecast, population.known, margin), population
+            )
         return outcomes[margin]
 
     rng, risks = np.random.default_rng(0), []

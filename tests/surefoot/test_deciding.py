@@ -105,7 +105,7 @@ def test_calibration_takes_only_unseen_history(blend, examples, refusal, tmp_pat
 def test_any_methods_checkpoint_can_be_calibrated(fit, small_knapsack, tmp_path, method, file):
     run = fit(*small_knapsack, "--config", f"configs/odece/{method}.yaml")
     certificate = odece.calibrate(run / file, tmp_path / "safe.ckpt", 0.2).certificate
-    assert odece.load(tmp_path / "safe.ckpt").module.margin.size == certificate.margin
+    assert odece.load(tmp_path / "safe.ckpt").model.rule.margin.size == certificate.margin
     assert certificate.instances == 200 and 10 < certificate.failures < 40
 
 
