@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from surefoot.reports.document import NONE, Cell, Number, Table
+from surefoot.reports.document import NONE, Cell, Number, table_section
+from surefoot.reports.page import Section
 from surefoot.reports.records import Record
+from surefoot.reports.results import budget, what_varies
 from surefoot.reports.tasks import Task
 
 _REGRET = (
@@ -16,16 +18,16 @@ _RISK = (
 )
 
 
-def cost_table(task: Task) -> Table:
+def cost_table(task: Task) -> Section:
     """Where constraints hold unknowns too, the methods are compared at a stated risk."""
-    results = [run.result for runs in task.methods.values() for run in runs]
-    if any("risk" in result or result["infeasibility"] for result in results):
+    if any("risk" in run.result or run.result["infeasibility"] for run in task.runs):
         note, cells = _REGRET + _RISK, _at_risk
         titles = ["Risk", "Normalised regret at that risk", "Infeasibility", "Seeds certified"]
     else:
         note, cells, titles = _REGRET, _without_risk, ["Normalised regret"]
-    rows = [[method, *cells(runs), str(len(runs)), _budget(runs)] for method, runs in task.methods.items()]
-    return Table(f"Unknown costs: {task.title}", note, ["Method", *titles, "Seeds", "Budget"], rows)
+    rows = [[method, *cells(runs), str(len(runs)), budget(runs)] for method, runs in task.methods.items()]
+    header = ["Method", *titles, "Seeds", "Budget"]
+    return table_section(f"Unknown costs: {task.title}", note + what_varies(task), header, rows)
 
 
 def _without_risk(runs: Sequence[Record]) -> list[Cell]:
@@ -39,7 +41,3 @@ def _at_risk(runs: Sequence[Record]) -> list[Cell]:
     regret = Number.mean([run.result["matched_regret"] for run in runs], ".4f")
     certified = f"{sum(run.result['certified'] for run in runs)} of {len(runs)}"
     return [f"{100 * runs[0].result['risk']:g}%", regret, infeasibility, certified]
-
-
-def _budget(runs: Sequence[Record]) -> str:
-    return f"{max(run.result['steps'] for run in runs)} steps, {runs[0].result['instances']} tests"

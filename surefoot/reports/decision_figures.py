@@ -1,17 +1,18 @@
 """The figures of decision problems: the Odece paper's trade-off, and its learning curves."""
 
+import itertools
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter, ScalarFormatter
 
-from surefoot.reports.document import Picture
+from surefoot.reports.page import Section, new_figure
 from surefoot.reports.records import by_seed
 from surefoot.reports.tasks import FIGURES, Task, family
 
@@ -24,34 +25,44 @@ _STYLES = {
     "Regression": ("tab:green", "P"),
     "Recipe": ("tab:red", "*"),
 }
-_OTHER = ("grey", "X")
+_OTHER_STYLES = [("tab:pink", "X"), ("tab:cyan", "h"), ("tab:olive", "<"), ("tab:gray", ">"), ("gold", "p")]
+_BASELINES = ("CombOptNet", "SFL", "TwoStageIntOpt")
 _PLAIN_ODECE = re.compile(r"Odece\(([\d.]+)\)")
 
+Styles = Mapping[str, tuple[str, str]]
 
-def trade_off(tasks: Sequence[Task]) -> Picture:
+
+def styles_of(tasks: Sequence[Task]) -> Styles:
+    """A colour and a marker for each family of methods in the tasks, a user's own included."""
+    others = itertools.cycle(_OTHER_STYLES)
+    names = [name for task in tasks for name in (*task.methods, *(task.published.figures if task.published else ()))]
+    families = dict.fromkeys(map(family, names))
+    return {name: _STYLES.get(name) or next(others) for name in families}
+
+
+def trade_off(tasks: Sequence[Task], styles: Styles) -> Section:
     columns = min(len(tasks), 3 if len(tasks) > 4 else 2)
     rows = -(-len(tasks) // columns)
-    figure = Figure(figsize=(max(4.3 * columns, 7), 3.5 * rows + 0.6), layout="constrained")
-    for place, task in enumerate(tasks, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        if task.published:
-            _scatter(
-                axes, {name: (first[0], second[0]) for name, (first, second) in task.published.figures.items()}, False
-            )
+    figure, panels = new_figure(rows, columns, (max(4.3 * columns, 7), 3.5 * rows + 0.6), squeeze=False)
+    figure.set_label("trade-off")
+    for spare in panels.flat[len(tasks) :]:
+        spare.remove()
+    for axes, task in zip(panels.flat, tasks, strict=False):
+        published = task.published.figures if task.published else {}
+        theirs = {name: (infeasibility[0], regret[0]) for name, (infeasibility, regret) in published.items()}
+        _scatter(axes, theirs, styles, ours=False)
         ours = {name: tuple(by_seed(runs, FIGURES).mean()) for name, runs in task.methods.items()}
-        _scatter(axes, ours, True)
+        _scatter(axes, ours, styles, ours=True)
         axes.set(xlabel="Infeasibility", ylabel="Regret", xlim=(-0.03, 1.03))
-        axes.set_title(task.title, fontsize=10, parse_math=False)
+        axes.set_title(textwrap.fill(task.title, 50), fontsize=10)
         # One wild baseline must not flatten the rest.
-        tame = [
-            regret
-            for name, (_, regret) in ours.items()
-            if family(name) in ("Odece", "MSE", "Regression") and regret > 0
-        ]
+        points = [*ours.items(), *theirs.items()]
+        tame = [regret for name, (_, regret) in points if family(name) not in _BASELINES and regret > 0]
         axes.set_ylim(0, min(axes.get_ylim()[1], 2.5 * max(tame, default=math.inf)))
-    drawn = {family(name) for task in tasks for name in task.methods}
-    keys = [Line2D([], [], color=c, marker=m, ls="", label=name) for name, (c, m) in _STYLES.items() if name in drawn]
+    keys = [Line2D([], [], color=colour, marker=marker, ls="", label=name) for name, (colour, marker) in styles.items()]
+    title = "Infeasibility against regret"
     if any(task.published for task in tasks):
+        title = "Odece, Figure 1: infeasibility against regret"
         keys.append(Line2D([], [], color="grey", marker="o", mfc="none", ls=":", label="hollow: the paper's"))
     figure.legend(handles=keys, loc="outside lower center", ncols=4 if columns < 3 else 8, frameon=False)
     note = (
@@ -59,18 +70,21 @@ def trade_off(tasks: Sequence[Task]) -> Picture:
         "method has a point for each of its rows in the tables. Points with no feasible decision, or far above the "
         "rest, are left out."
     )
-    return Picture("Odece, Figure 1: infeasibility against regret", note, "trade-off.png", figure)
+    return Section(title, [note, figure])
 
 
-def learning_curves(task: Task, file: str) -> Iterator[Picture]:
-    figure = Figure(figsize=(11, 3.8), layout="constrained")
-    panels = figure.subplots(1, 2)
+def learning_curves(task: Task, styles: Styles, label: str) -> Iterator[Section]:
+    figure, panels = new_figure(1, 2, (11, 3.8))
+    figure.set_label(label)
     for name, runs in task.methods.items():
-        histories = [run.result["history"] for run in runs]
+        histories = [run.result.get("history") or [] for run in runs]
         if not (histories and all(histories)) or family(name) == "Recipe" or "with a margin" in name:
             continue
-        alpha = _PLAIN_ODECE.match(name)
-        colour = colormaps["viridis"](float(alpha[1])) if alpha else _STYLES.get(family(name), _OTHER)[0]
+        alpha = _PLAIN_ODECE.fullmatch(name)
+        colour = colormaps["viridis"](float(alpha[1])) if alpha else styles[family(name)][0]
+        if "[" in name:
+            # The variants of one method must differ in colour, so they take the next of the cycle.
+            colour = None
         means = _mean_history(histories)
         line = "-" if alpha else ":" if "," in name else "--"
         for axes, metric in zip(panels, FIGURES, strict=True):
@@ -82,16 +96,15 @@ def learning_curves(task: Task, file: str) -> Iterator[Picture]:
         return
     if panels[1].get_ylim()[1] > 2:
         panels[1].set_yscale("log")
-    legend = figure.legend(handles=panels[0].lines[:20], loc="outside right center", fontsize=8, frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    figure.suptitle(task.title, fontsize=10, parse_math=False)
+        panels[1].yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    figure.legend(handles=panels[0].lines[:20], loc="outside right center", fontsize=8, frameon=False)
+    figure.suptitle(task.title, fontsize=10)
     first = 2 * task.published.table if task.published else None
     title = f"Odece, Figures {first} and {first + 1}" if first else "Learning curves"
-    yield Picture(f"{title}: {task.title}", "Validation means over seeds, after each epoch.", file, figure)
+    yield Section(f"{title}: {task.title}", ["Validation means over seeds, after each epoch.", figure])
 
 
-def _scatter(axes: Axes, points: Mapping[str, tuple[float, float]], ours: bool) -> None:
+def _scatter(axes: Axes, points: Mapping[str, tuple[float, float]], styles: Styles, ours: bool) -> None:
     path = {match[1]: point for name, point in points.items() if (match := _PLAIN_ODECE.fullmatch(name))}
     if path:
         axes.plot(*zip(*path.values(), strict=True), "-" if ours else ":", color="tab:blue", linewidth=1)
@@ -100,7 +113,7 @@ def _scatter(axes: Axes, points: Mapping[str, tuple[float, float]], ours: bool) 
         if abs(point[0] - last[0]) > 0.08 or abs(point[1] - last[1]) > 0.15 * last[1]:
             axes.annotate(alpha, last := point, xytext=(5, 2), textcoords="offset points", fontsize=7, color="tab:blue")
     for name, point in points.items():
-        colour, marker = _STYLES.get(family(name), _OTHER)
+        colour, marker = styles[family(name)]
         axes.plot(*point, marker, color=colour, mfc=colour if ours else "none", markersize=9 if marker == "*" else 6)
 
 

@@ -1,20 +1,18 @@
-"""A report's parts, and writing them as Markdown, CSV and one HTML page."""
+"""The report of runs as files: its sections as an HTML page, as Markdown with pictures, and as CSV."""
 
-import base64
-import io
 import re
 import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment
-from matplotlib.figure import Figure
-
+from surefoot.reports.page import Section, Table, write_page
 from surefoot_base.files import replacing, write_text
 from surefoot_base.spreadsheets import write_csv
 
-NOT_RUN, NONE = "not run", "\N{EN DASH}"
+NOT_RUN = "not run"
+NONE = "\N{EN DASH}"
+_TITLE = "Surefoot report"
 
 
 class Number(NamedTuple):
@@ -40,79 +38,44 @@ class Number(NamedTuple):
 Cell = Number | str
 
 
-class Table(NamedTuple):
-    """The first cell names the row."""
-
-    title: str
-    note: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+def table_section(title: str, note: str, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Section:
+    """A table under its title and a note. The first cell of a row names it."""
+    return Section(title, [note, Table(header, rows)])
 
 
-class Picture(NamedTuple):
-    title: str
-    note: str
-    file: str
-    figure: Figure
-
-
-Part = Table | Picture
-
-_PAGE = Environment(autoescape=True, trim_blocks=True).from_string("""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>Surefoot report</title>
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem; }
-section { overflow-x: auto; } img { max-width: 100%; } table { border-collapse: collapse; }
-th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left; white-space: nowrap; }
-</style>
-<h1>Surefoot report</h1>
-{% for line in opening %}<p>{{ line }}</p>
-{% endfor %}
-{% for part in parts %}
-<section><h2>{{ part.title }}</h2><p>{{ part.note }}</p>
-{% if part.file %}<img alt="{{ part.title }}" src="data:image/png;base64,{{ images[part.file] }}">
-{% else %}<table><tr>{% for title in part.header %}<th>{{ title }}</th>{% endfor %}</tr>
-{% for row in part.rows %}<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>
-{% endfor %}</table>
-{% endif %}</section>
-{% endfor %}
-</html>
-""")
-
-
-def write_report(folder: Path, opening: Sequence[str], parts: Sequence[Part]) -> None:
-    """Write `report.md` with its pictures, `report.html` and `tables.csv`."""
-    images = {}
-    for picture in (part for part in parts if isinstance(part, Picture)):
-        picture.figure.savefig(image := io.BytesIO(), format="png", dpi=100)
-        images[picture.file] = base64.b64encode(image.getvalue()).decode()
-        with replacing(folder / picture.file) as temporary:
-            temporary.write_bytes(image.getvalue())
-    write_text(folder / "report.html", _PAGE.render(opening=opening, parts=parts, images=images))
-    blocks = ["# Surefoot report", *map(_escaped, opening), *(block for part in parts for block in _markdown(part))]
-    write_text(folder / "report.md", "\n\n".join(filter(None, blocks)) + "\n")
-    cells = (cell for part in parts if isinstance(part, Table) for cell in _cells(part))
+def write_report(folder: Path, opening: Sequence[str], sections: Sequence[Section]) -> None:
+    """Write `report.html`, `tables.csv` and `report.md`, whose pictures are named by their figures' labels."""
+    write_page(folder / "report.html", _TITLE, sections, opening)
+    blocks = [f"# {_TITLE}", *map(_escaped, opening)]
+    cells: list[list[object]] = []
+    for section in sections:
+        blocks.append(f"## {_escaped(section.title)}")
+        for part in section.parts:
+            if isinstance(part, str):
+                blocks.append(_escaped(part))
+            elif isinstance(part, Table):
+                blocks.append(_markdown(part))
+                cells += _cells(section.title, part)
+            else:
+                picture = f"{part.get_label()}.png"
+                with replacing(folder / picture) as temporary:
+                    part.savefig(temporary, dpi=100)
+                blocks.append(f"![{_escaped(section.title)}]({picture})")
+    write_text(folder / "report.md", "\n\n".join(blocks) + "\n")
     write_csv(folder / "tables.csv", ["table", "row", "column", "value", "deviation", "remark"], cells)
 
 
-def _markdown(part: Part) -> list[str]:
-    if isinstance(part, Picture):
-        body = f"![{_escaped(part.title)}]({part.file})"
-    else:
-        rows = [part.header, ["---"] * len(part.header), *part.rows]
-        body = "\n".join("| " + " | ".join(_escaped(str(cell)) for cell in row) + " |" for row in rows)
-    return [f"## {_escaped(part.title)}", _escaped(part.note), body]
+def _markdown(table: Table) -> str:
+    rows = [table.header, ["---"] * len(table.header), *table.rows]
+    return "\n".join("| " + " | ".join(_escaped(str(cell)) for cell in row) + " |" for row in rows)
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(text.split()))
 
 
-def _cells(table: Table) -> Iterator[list[object]]:
+def _cells(title: str, table: Table) -> Iterator[list[object]]:
     for name, *cells in table.rows:
         for column, cell in zip(table.header[1:], cells, strict=True):
             content = [cell.value, cell.deviation, cell.remark] if isinstance(cell, Number) else [None, None, cell]
-            yield [table.title, str(name), column, *content]
+            yield [title, str(name), column, *content]

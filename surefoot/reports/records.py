@@ -1,24 +1,21 @@
 """Finished runs, as their folders describe them."""
 
 import json
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from datamodules.readers.mappings import read_mapping
-from surefoot.cli.run_files import RESULT_VERSION
+from surefoot.cli.run_files import RESULT_VERSION, flat_settings
 from surefoot.sweeps.job import RECORD, read_record
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_versioned
 
 Key = TypeVar("Key", bound=Hashable)
 
-_WITHOUT_EFFECT = (
-    *("seed_everything", "data.seed", "data.cache", "data.threads", "solver.threads", "ckpt_path"),
-    *("trainer.default_root_dir", "trainer.enable_progress_bar"),
-)
+_OUR_PACKAGES = ("odece.", "dtsp.", "datamodules.")
 
 
 class Record(NamedTuple):
@@ -26,13 +23,15 @@ class Record(NamedTuple):
     """The folder, under the report's."""
     label: str
     seed: Any
+    """The run's seed, as text together with the data's if that is another."""
     settings: dict[str, Any]
     """By option, as in `model.alpha`, less the seed and all that does not affect results."""
     result: dict[str, Any]
 
     def kind(self, part: str) -> str:
-        """The class name of the `model` or the `data`."""
-        return str(self.settings[f"{part}.class_path"]).rpartition(".")[2]
+        """The class of the `model` or the `data`: the name of one of ours, and the import path of a user's."""
+        path = str(self.settings[f"{part}.class_path"])
+        return path.rpartition(".")[2] if path.startswith(_OUR_PACKAGES) else path
 
 
 def read_records(folder: Path) -> tuple[list[Record], list[str]]:
@@ -57,20 +56,26 @@ def by_seed(records: Sequence[Record], figures: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame([record.result for record in records], seeds, list(figures)).astype(float)
 
 
+def varying(settings: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
+    """The values of each setting that has several. One that only some classes have does not vary for that alone."""
+    values: dict[str, dict[str, None]] = {}
+    for one in settings:
+        for name, value in one.items():
+            values.setdefault(name, {})[spelt(value)] = None
+    return {name: list(values[name]) for name in sorted(values) if len(values[name]) > 1}
+
+
+def spelt(value: Any) -> str:
+    """A setting's value as one would type it after its option."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
 def variants(records: Iterable[Record], ignoring: Collection[str] = ()) -> dict[str, list[Record]]:
     """Runs that share their settings, under the settings that set them apart from the others."""
-
-    def settings_of(record: Record) -> str:
-        settings = {name: value for name, value in record.settings.items() if name not in ignoring}
-        return json.dumps(settings, sort_keys=True, default=str)
-
-    groups = grouped(records, settings_of)
-    every = [json.loads(key) for key in groups]
-    names = sorted({name for one in every for name in one if any(one[name] != other.get(name) for other in every)})
-    return {
-        ", ".join(f"{name}={settings.get(name)}" for name in names): group
-        for settings, group in zip(every, groups.values(), strict=True)
-    }
+    runs = list(records)
+    names = {name for run in runs for name in run.settings} - set(ignoring)
+    differing = varying({name: run.settings.get(name) for name in names} for run in runs)
+    return grouped(runs, lambda run: ", ".join(f"{name}={spelt(run.settings.get(name))}" for name in differing))
 
 
 def one_for_each_seed(records: Sequence[Record]) -> list[Record]:
@@ -80,17 +85,10 @@ def one_for_each_seed(records: Sequence[Record]) -> list[Record]:
 
 def _record(path: Path, root: Path) -> Record:
     result = read_versioned(path, RESULT_VERSION, "resume or repeat the run")
-    config = _flat(read_mapping(path.with_name("config.yaml"))) | _flat(result.get("data", {}), "data.")
-    settings = {name: value for name, value in config.items() if name not in _WITHOUT_EFFECT}
+    settings = flat_settings(read_mapping(path.with_name("config.yaml")))
+    settings |= flat_settings(result.get("data", {}), "data.")
+    seed = settings.pop("seed_everything", None)
+    if (data_seed := settings.pop("data.seed", seed)) not in (seed, "${seed_everything}"):
+        seed = f"{seed}, data {data_seed}"
     label = (read_record(path.parent.parent) or {}).get("label", "")
-    return Record(path.parent.relative_to(root).as_posix(), label, config.get("seed_everything"), settings, result)
-
-
-def _flat(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if isinstance(value, dict):
-            flat |= _flat(value, prefix if key == "init_args" else f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = value
-    return flat
+    return Record(path.parent.relative_to(root).as_posix(), label, seed, settings, result)

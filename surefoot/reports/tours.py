@@ -1,117 +1,138 @@
-"""The Decision Transformer paper's Tables 1 to 3, their costs in Tables 10 to 12, and Table 9's times."""
+"""The tables of tours: on the Decision Transformer paper's problems its Tables 1 to 3 and 9 to 12, and else our own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any
 
 from surefoot.reports import tours_paper as paper
-from surefoot.reports.document import NONE, NOT_RUN, Cell, Number, Table
-from surefoot.reports.records import Record, one_for_each_seed, variants
+from surefoot.reports.document import NONE, NOT_RUN, Cell, Number, table_section
+from surefoot.reports.page import Section
+from surefoot.reports.records import Record, one_for_each_seed, spelt, variants
+from surefoot.reports.results import results_table
+from surefoot.reports.tasks import sort_into_tasks
 
-_AXES = ("data.nodes", "model.nodes", "data.heuristic", "data.file", "model.alpha", "model.cloning")
+_AXES = ("data.nodes", "model.nodes", "data.heuristic", "model.alpha", "model.cloning")
 _HEURISTICS = ("nn", "ni", "fi", "sa")
 _ALPHA = 0.99
 _FIELDS = {"gap": ("gap_percent", "gap_sd"), "length": ("length", "length_sd")}
+_PAPERS_DATA = {"data.layout": "uniform", "data.file": None, "data.test_file": None, "data.more_tours": []}
+_PAPERS_METHOD = {"model.network": "published", "model.returns": "length", "model.augment": False}
+
+Row = dict[str, tuple[Cell, Cell]]
+"""Our figure and the paper's, under each column's title."""
 
 
-def tour_parts(records: Sequence[Record]) -> Iterator[Table]:
-    """A set of tables for each budget, or other setting, under which the grid was run."""
-    for difference, group in variants(records, ignoring=_AXES).items():
-        grid = _Grid(group)
-        tables = [grid.methods("gap"), grid.returns("gap"), grid.offsets("gap"), grid.times()]
-        for table in [*tables, grid.methods("length"), grid.returns("length"), grid.offsets("length")]:
-            yield table._replace(title=f"TSP, {table.title}" + (f" [{difference}]" if difference else ""))
+def tour_sections(records: Sequence[Record]) -> Iterator[Section]:
+    if published := [record for record in records if _is_in_the_papers_grid(record)]:
+        grid = _Grid(published)
+        yield from (*grid.methods("gap"), *grid.returns("gap"), *grid.offsets("gap"), *grid.times())
+        yield from (*grid.methods("length"), *grid.returns("length"), *grid.offsets("length"))
+    others = [record for record in records if not _is_in_the_papers_grid(record)]
+    # A run at another alpha has a cell in the paper's Table 2 alone, which does not show all that it measured.
+    others += [record for record in published if record.settings["model.alpha"] not in paper.ALPHAS]
+    yield from map(results_table, sort_into_tasks(others))
+
+
+def _is_in_the_papers_grid(record: Record) -> bool:
+    """Whether a run learned from one of the paper's heuristics, on its uniform instances of one of its sizes."""
+    return (
+        (record.kind("model"), record.kind("data")) == ("DecisionTransformer", "TSPDataModule")
+        and record.settings["data.nodes"] in paper.SIZES
+        and record.settings["data.heuristic"] in _HEURISTICS
+        and not _departures(record, _PAPERS_DATA)
+    )
+
+
+def _departures(record: Record, published: Mapping[str, Any]) -> list[str]:
+    """The settings in which a run differs from the paper's."""
+    return [name for name, theirs in published.items() if record.settings.get(name, theirs) != theirs]
 
 
 class _Grid:
-    """Runs by size, source of tours and alpha. Behaviour cloning has the alpha None."""
+    """Runs by size, heuristic, variant and alpha. A variant is the other settings, and cloning has the alpha None."""
 
     def __init__(self, records: Sequence[Record]) -> None:
-        self.cells: dict[tuple[int | str, str, float | None], list[Record]] = {}
-        for record in records:
-            settings = record.settings
-            alpha = None if settings["model.cloning"] else settings["model.alpha"]
-            key = (
-                _mixture(settings["data.nodes"]),
-                str(settings["data.file"] or _mixture(settings["data.heuristic"])),
-                alpha,
-            )
-            self.cells[key] = one_for_each_seed([*self.cells.get(key, []), record])
-        sizes = {*paper.SIZES, *(size for size, _, _ in self.cells)}
-        self.sizes = sorted(sizes, key=lambda size: (isinstance(size, str), size))
-        self.sources = list(dict.fromkeys([*_HEURISTICS, *(source for _, source, _ in self.cells)]))
-        self.alphas = sorted({*paper.ALPHAS, *(alpha for _, _, alpha in self.cells if alpha is not None)})
+        # A run that does not state one of these settings had the paper's.
+        records = [record._replace(settings=_PAPERS_DATA | _PAPERS_METHOD | record.settings) for record in records]
+        self.cells: dict[tuple[int, str, str, float | None], list[Record]] = {}
+        for difference, group in variants(records, ignoring=_AXES).items():
+            for record in group:
+                settings = record.settings
+                alpha = None if settings["model.cloning"] else settings["model.alpha"]
+                key = settings["data.nodes"], settings["data.heuristic"], _variant(record, difference), alpha
+                self.cells[key] = one_for_each_seed([*self.cells.get(key, []), record])
+        self.variants = sorted({variant for _, _, variant, _ in self.cells})
+        self.alphas = sorted({alpha for _, _, _, alpha in self.cells if alpha is not None})
         self.seeds = max(map(len, self.cells.values()))
-        steps = sorted({record.result["steps"] for record in records})
-        tested = min(record.result["instances"] for record in records)
-        budget = f"{steps[0]}" if len(steps) == 1 else f"{steps[0]} to {steps[-1]}"
+        steps = _span([record.result["steps"] for record in records])
+        batch = _span([record.settings["data.batch_size"] for record in records])
+        tested = _span([record.result["instances"] for record in records])
         self.note = (
-            f"Means ± deviations over {tested} test instances. Seeds: {self.seeds}, unless marked. Budget: {budget} "
-            f"steps of {records[0].settings['data.batch_size']} tours; the paper's is 2,000,000 steps of 1,000."
+            f"Means ± deviations over {tested} test instances. Seeds: {self.seeds}, unless marked. Budget: {steps} "
+            f"steps of {batch} tours; the paper's is 2,000,000 steps of 1,000."
         )
 
-    def methods(self, measure: str) -> Table:
+    def methods(self, measure: str) -> Iterator[Section]:
         theirs = paper.GAPS if measure == "gap" else paper.LENGTHS
-        rows = []
+        rows = {}
         if measure == "length":
-            ours = [self._cell(self._any(size), measure, prefix="optimal_") for size in self.sizes]
-            rows.append(["Optimal", *self._beside(ours, paper.OPTIMAL_LENGTHS)])
-        for source in self.sources:
-            methods = {
-                "Original": [self._cell(self._any(size, source), measure, prefix="heuristic_") for size in self.sizes],
-                "BC": [self._cell(self._runs(size, source, None), measure) for size in self.sizes],
-                "DT": [self._cell(self._runs(size, source), measure, "predicted") for size in self.sizes],
-            }
-            for method, ours in methods.items():
-                rows.append([f"{_shown(source)}, {method}", *self._beside(ours, theirs.get((source, method)))])
+            ours = [self._cell(self._any(size), measure, prefix="optimal_") for size in paper.SIZES]
+            rows["Optimal"] = _by_size(ours, paper.OPTIMAL_LENGTHS)
+        for source in _HEURISTICS:
+            ours = [self._cell(self._any(size, source), measure, prefix="heuristic_") for size in paper.SIZES]
+            rows[f"{source.upper()}, Original"] = _by_size(ours, theirs[source, "Original"])
+            for variant in self.variants:
+                for method, alpha, target in (("BC", None, None), ("DT", _ALPHA, "predicted")):
+                    ours = [self._cell(runs, measure, target) for runs in self._sizes(source, variant, alpha)]
+                    rows[f"{source.upper()}, {method}{variant}"] = _by_size(ours, theirs[source, method])
         title = "Table 1: gaps in percent" if measure == "gap" else "Table 10: lengths"
-        return Table(title, self.note, self._header("Data and method"), rows)
+        return _table(title, self.note, "Data and method", rows)
 
-    def returns(self, measure: str) -> Table:
+    def returns(self, measure: str) -> Iterator[Section]:
         theirs = paper.GAPS_BY_RETURN if measure == "gap" else paper.LENGTHS_BY_RETURN
+        titles = ["Zero", "Mean", *(f"Alpha {alpha}" for alpha in paper.ALPHAS)]
         columns = {"Zero": (_ALPHA, "zero"), "Mean": (_ALPHA, "mean")}
         columns |= {f"Alpha {alpha}": (alpha, "predicted") for alpha in self.alphas}
-        rows = []
-        for size in (size for size in self.sizes if size in (20, 50) or self._any(size)):
-            for source in self.sources:
-                names = ["Zero", "Mean", *(f"Alpha {alpha}" for alpha in paper.ALPHAS)]
-                figures = theirs.get((size, source), []) if isinstance(size, int) else []
-                published = dict(zip(names, figures, strict=False))
-                row: list[Cell] = [f"N = {size}, {_shown(source)}"]
-                for name, (alpha, target) in columns.items():
-                    row += [self._cell(self._runs(size, source, alpha), measure, target), _theirs(published.get(name))]
-                rows.append(row)
+        rows: dict[str, Row] = {}
+        for size, source, variant in product(paper.SIZES, _HEURISTICS, self.variants):
+            published = dict(zip(titles, theirs.get((size, source), []), strict=False))
+            row = rows[f"N = {size}, {source.upper()}{variant}"] = {}
+            for name, (alpha, target) in columns.items():
+                ours = self._cell(self.cells.get((size, source, variant, alpha), []), measure, target)
+                row[name] = ours, Number(*published[name], ".2f") if name in published else NONE
         title = "Table 2: gaps in percent by return" if measure == "gap" else "Table 11: lengths by return"
-        return Table(title, self.note, ["Data", *(text for name in columns for text in (name, f"{name}, paper"))], rows)
+        return _table(title, self.note, "Data", rows)
 
-    def offsets(self, measure: str) -> Table:
+    def offsets(self, measure: str) -> Iterator[Section]:
         theirs = paper.OFFSET_GAPS if measure == "gap" else paper.OFFSET_LENGTHS
-        rows = []
-        for source in self.sources:
-            ours = [self._cell(self._runs(size, source), measure, "offset") for size in self.sizes]
-            rows.append([_shown(source), *self._beside(ours, theirs.get(source), paper.OFFSETS.get(source))])
+        rows = {}
+        for source, variant in product(_HEURISTICS, self.variants):
+            ours = [self._cell(runs, measure, "offset") for runs in self._sizes(source, variant)]
+            rows[source.upper() + variant] = _by_size(ours, theirs[source], [f"{at:g}" for at in paper.OFFSETS[source]])
         title = "Table 3: gaps in percent with an offset" if measure == "gap" else "Table 12: lengths with an offset"
         note = f"{self.note} Our offsets are chosen on validation data, and the paper's on test data."
-        return Table(title, note, self._header("Data"), rows)
+        return _table(title, note, "Data", rows)
 
-    def times(self) -> Table:
-        runs = [self._runs(size, "nn") for size in self.sizes]
-        hours = [Number.mean([run.result["seconds"] / 3600 for run in each], ".3g") for each in runs]
-        seconds = [Number.mean([run.result["predict_seconds"] for run in each], ".2g") for each in runs]
-        rows = [
-            ["Training, hours", *self._beside(hours, [(value, None) for value in paper.TRAINING_HOURS])],
-            ["A tour, seconds", *self._beside(seconds, [(value, None) for value in paper.PREDICTION_SECONDS])],
-        ]
+    def times(self) -> Iterator[Section]:
+        rows = {}
+        for variant in self.variants:
+            runs = self._sizes("nn", variant)
+            hours = [Number.mean([run.result["seconds"] / 3600 for run in each], ".3g") for each in runs]
+            seconds = [Number.mean([run.result["predict_seconds"] for run in each], ".2g") for each in runs]
+            rows[f"Training, hours{variant}"] = _by_size(hours, [(value, None) for value in paper.TRAINING_HOURS])
+            rows[f"A tour, seconds{variant}"] = _by_size(seconds, [(value, None) for value in paper.PREDICTION_SECONDS])
         note = (
             "On NN tours, at the budget of Table 1. The paper used an RTX 4090, and decoded one instance at a time; "
             "ours is a batch's time for each instance."
         )
-        return Table("Table 9: times", note, self._header("Time"), rows)
+        return _table("Table 9: times", note, "Time", rows)
 
-    def _runs(self, size: int | str, source: str, alpha: float | None = _ALPHA) -> list[Record]:
-        return self.cells.get((size, source, alpha), [])
+    def _sizes(self, source: str, variant: str, alpha: float | None = _ALPHA) -> list[list[Record]]:
+        """The runs at each of the paper's sizes."""
+        return [self.cells.get((size, source, variant, alpha), []) for size in paper.SIZES]
 
-    def _any(self, size: int | str, source: str | None = None) -> list[Record]:
+    def _any(self, size: int, source: str | None = None) -> list[Record]:
         """The runs of a cell with this size and source, for figures that do not depend on the model."""
         fitting = (runs for key, runs in self.cells.items() if key[0] == size and source in (None, key[1]))
         return max(fitting, key=len, default=[])
@@ -132,25 +153,31 @@ class _Grid:
         remarks += [f"seeds: {len(runs)}"] if len(runs) < self.seeds else []
         return Number(fmean(means), None if None in deviations else fmean(deviations), ".2f", "; ".join(remarks))
 
-    def _beside(
-        self, ours: Sequence[Cell], theirs: Sequence[Any] | None, offsets: Sequence[float] | None = None
-    ) -> list[Cell]:
-        sizes: Sequence[int | str] = paper.SIZES
-        published, shifts = (dict(zip(sizes, values or [], strict=False)) for values in (theirs, offsets))
-        cells = [_theirs(published.get(size), f"{shifts[size]:g}" if size in shifts else "") for size in self.sizes]
-        return [cell for pair in zip(ours, cells, strict=True) for cell in pair]
 
-    def _header(self, first: str) -> list[str]:
-        return [first, *(text for size in self.sizes for text in (f"N = {size}", f"N = {size}, paper"))]
+def _variant(record: Record, difference: str) -> str:
+    """What a row's name adds: how the method departs from the paper's, and from that of the other runs."""
+    departures = [f"{name}={spelt(record.settings[name])}" for name in _departures(record, _PAPERS_METHOD)]
+    listed = ", ".join(filter(None, [*(each for each in departures if each not in difference), difference]))
+    return f" [{listed}]" if listed else ""
 
 
-def _mixture(setting: Any) -> int | str:
-    return " + ".join(map(str, setting)) if isinstance(setting, list) else setting or "any"
+def _by_size(ours: Sequence[Cell], theirs: Sequence[Any], remarks: Sequence[str] = ("", "", "")) -> Row:
+    return {
+        f"N = {size}": (cell, Number(mean, deviation, "g" if deviation is None else ".2f", remark))
+        for size, cell, (mean, deviation), remark in zip(paper.SIZES, ours, theirs, remarks, strict=True)
+    }
 
 
-def _theirs(figures: Any, remark: str = "") -> Cell:
-    return NONE if figures is None else Number(figures[0], figures[1], "g" if figures[1] is None else ".2f", remark)
+def _table(title: str, note: str, corner: str, rows: Mapping[str, Row]) -> Iterator[Section]:
+    """The rows and columns in which anything was run, each of our figures beside the paper's."""
+    run = {name: row for name, row in rows.items() if any(ours != NOT_RUN for ours, _ in row.values())}
+    if not run:
+        return
+    columns = [name for name in next(iter(run.values())) if any(row[name][0] != NOT_RUN for row in run.values())]
+    header = [corner, *(text for column in columns for text in (column, f"{column}, paper"))]
+    cells = [[name, *(cell for column in columns for cell in row[column])] for name, row in run.items()]
+    yield table_section(f"TSP, {title}", note, header, cells)
 
 
-def _shown(source: str) -> str:
-    return source.upper() if source in _HEURISTICS else source
+def _span(values: Sequence[int]) -> str:
+    return f"{min(values)}" if min(values) == max(values) else f"{min(values)} to {max(values)}"

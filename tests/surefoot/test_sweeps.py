@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from scipy.stats import ttest_rel
 
 from solvers import InputError
 from surefoot.cli import main
@@ -50,20 +48,14 @@ def unbroken(tmp_path_factory):
     return folder
 
 
-def test_the_report_has_our_figures_beside_the_papers(unbroken):
-    report, table = report_of(unbroken), "Odece, Table 1: knapsack weights"
-    mse, odece = (
-        [json.loads(path.read_text())["infeasibility"] for path in sorted(unbroken.glob(f"out/{name}/*/*/result.json"))]
-        for name in ("mse", "odece")
-    )
+def test_the_report_has_the_means_of_the_runs(unbroken):
+    report, table = report_of(unbroken), "Results: knapsack weights, items 12"
+    mse = [json.loads(path.read_text())["infeasibility"] for path in unbroken.glob("out/mse/*/*/result.json")]
     found = cells(report)
     assert float(found[table, "MSE", "Infeasibility"][0]) == pytest.approx(sum(mse) / 2)
-    assert found[table, "MSE", "Paper's infeasibility"] == ["0.333", "0.016", ""]
-    assert found[table, "MSE", "Seeds"][2] == "2" and found[table, "SFL", "Regret"][2] == "not run"
-    p = found["Odece, Table 4: t-tests, knapsack weights", "0.5", "p, infeasibility"][0]
-    assert float(p) == pytest.approx(ttest_rel(mse, odece, alternative="greater").pvalue)
+    assert found[table, "MSE", "Seeds"][2] == "2"
     page = report["report.html"].decode()
-    assert page.count('src="data:image/png') == page.count("src=") == 2
+    assert page.count('src="data:image/') == page.count("src=") == 2
 
 
 def test_a_killed_sweep_resumes_to_the_same_report(unbroken, tmp_path):
@@ -123,15 +115,15 @@ def test_run_folders_of_format_1_still_give_their_tables(tmp_path):
     assert (
         float(found["TSP, Table 11: lengths by return", "N = 20, NI", "Zero"][0]) == result["returns"]["zero"]["length"]
     )
-    assert found["TSP, Table 1: gaps in percent", "NI, BC", "N = 20"][2] == "not run"
     assert found["At a stated risk: knapsack weights", "Recipe, mlp with spread", "Seeds certified"][2] == "1 of 1"
 
 
 def test_a_run_on_a_mixture_is_reported(fit, small_runs):
     folder = fit(*small_runs["geometric"], "--data.nodes=[6, 7]", "--data.heuristic=[nn, fi]", "--trainer.max_epochs=1")
     main(["report", str(folder.parent)])
-    lines = (folder.parent / "report/tables.csv").read_text().splitlines()
-    assert any(re.search(r'"nn \+ fi, DT",N = 6 \+ 7,\d', line) for line in lines)
+    found = cells({"tables.csv": (folder.parent / "report/tables.csv").read_bytes()})
+    gain = found["Results: tours, nodes [6, 7]", "DecisionTransformer", "Gain on the data's tours, %"][0]
+    assert float(gain) == json.loads((folder / "result.json").read_text())["gain_percent"]
 
 
 def test_parts_add_to_their_parents(tmp_path):
