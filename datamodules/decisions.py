@@ -8,12 +8,10 @@ from lightning import LightningDataModule
 from torch import Tensor
 
 from datamodules.batching import Batches
-from datamodules.instances import SPLITS, Batch, Instances, Schema, Split
+from datamodules.instances import SPLITS, Batch, Split
 from datamodules.splits import Splits
 from surefoot_base.classes import path_of
 from surefoot_base.errors import require
-
-__all__ = ["SPLITS", "Batch", "DecisionDataModule", "Instances", "Schema", "Split"]
 
 
 class DecisionDataModule(LightningDataModule, Splits):

@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from datamodules.cache import cached_arrays, fingerprint
-from datamodules.decisions import Instances
+from datamodules.instances import Instances
 from solvers.problems.published import BRASS, SUPPLIERS
 from surefoot_base.errors import InputError
 

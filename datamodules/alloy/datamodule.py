@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from datamodules.alloy.archive import CONTENTS, Archive
-from datamodules.decisions import SPLITS, DecisionDataModule, Instances, Schema, Split
+from datamodules.decisions import DecisionDataModule
+from datamodules.instances import SPLITS, Instances, Schema, Split
 from solvers.problems.published import SUPPLIERS, alloy
 from surefoot_base.errors import InputError, require
 

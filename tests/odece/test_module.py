@@ -7,7 +7,8 @@ from lightning import Trainer, seed_everything
 from torch import nn
 
 import odece
-from datamodules.decisions import DecisionDataModule, Instances, Schema
+from datamodules.decisions import DecisionDataModule
+from datamodules.instances import Instances, Schema
 from datamodules.mdkp import KnapsackCapacities, KnapsackWeights
 from odece import MSE, SFL, CombOptNet, Odece, Recipe, SolverCallback, TwoStageIntOpt
 from odece.forecasting.predictors import Forecast
