@@ -13,11 +13,13 @@ from solvers.solutions import Answer, Settings, Solutions, Status
 from surefoot_base.errors import InputError
 
 Attempt = Literal["lean", "full", "strict"]
-"""On small dense programs, presolving, cuts and heuristics cost more than the nodes that they save, so `lean` has none.
-`full` has SCIP's defaults, and `strict` has those and a tighter tolerance."""
+"""On small dense programs, presolving, cuts and heuristics cost more than the nodes that they save, so `lean` starts
+without them. `full` has SCIP's defaults, and `strict` has those and a tighter tolerance."""
 
 _SMALL = 256
 _LEAN_NODES = 10_000
+_LEAN_SHARE = 0.1
+"""Of a time limit. Good solutions to a hard program come from the heuristics, so those get most of the time."""
 _ENDINGS = {"optimal": Status.OPTIMAL, "infeasible": Status.INFEASIBLE, "unbounded": Status.UNBOUNDED}
 
 
@@ -72,18 +74,23 @@ def add_variables(model: Model, lower: np.ndarray, upper: np.ndarray, integer: n
 
 def _solve(build: Callable[[Model], Sequence[Variable]], clock: Clock, attempt: Attempt) -> Answer | None:
     """Each solve has a fresh model, so that ties break alike on any thread."""
-    model = _new_model(attempt)
+    model = Model()
+    _configure(model, attempt)
     x = build(model)
-    model.setParam("limits/time", min(clock.left, 1e20))
     clock.interrupt = model.interruptSolve
-    status = _optimise(model)
+    status = _optimise(model, clock.left * (_LEAN_SHARE if attempt == "lean" else 1))
+    if attempt == "lean" and status in (Status.FEASIBLE, Status.NOT_FOUND) and clock.left:
+        # The model keeps its best solutions, and the full search starts from them.
+        model.freeTransform()
+        _configure(model, "full")
+        status = _optimise(model, clock.left)
     if status in (Status.OPTIMAL, Status.FEASIBLE):
         return Answer(status, np.array([_value(model, variable) for variable in x], float), by_scip=True)
     return None if status is None else Answer(status, by_scip=True)
 
 
-def _new_model(attempt: Attempt) -> Model:
-    model = Model()
+def _configure(model: Model, attempt: Attempt) -> None:
+    model.resetParams()
     model.hideOutput()
     if attempt == "lean":
         for switch in (model.setHeuristics, model.setPresolve, model.setSeparating):
@@ -93,11 +100,11 @@ def _new_model(attempt: Attempt) -> Model:
     model.setParam("numerics/feastol", 1e-9 if attempt == "strict" else 1e-7)
     # Python must see Ctrl-C, and SCIP's solver of nonlinear relaxations is not safe in threads.
     model.setParams({"misc/catchctrlc": False, "nlp/disable": True})
-    return model
 
 
-def _optimise(model: Model) -> Status | None:
-    """None if the attempt ran out of nodes, or into numerical trouble."""
+def _optimise(model: Model, seconds: float) -> Status | None:
+    """None if the attempt ran into numerical trouble."""
+    model.setParam("limits/time", min(seconds, 1e20))
     try:
         model.optimizeNogil()
     except Exception as error:
@@ -109,13 +116,13 @@ def _optimise(model: Model) -> Status | None:
         # Without an objective nothing is unbounded, so this solve tells the two apart.
         model.freeTransform()
         model.setObjective(0.0 * model.getVars()[0])
-        without_objective = _optimise(model)
+        without_objective = _optimise(model, seconds)
         return Status.UNBOUNDED if without_objective == Status.OPTIMAL else without_objective
-    if ending in ("timelimit", "userinterrupt"):
+    if ending in ("timelimit", "totalnodelimit", "userinterrupt"):
         return Status.FEASIBLE if model.getNSols() else Status.NOT_FOUND
-    if ending != "totalnodelimit" and ending not in _ENDINGS:
+    if ending not in _ENDINGS:
         raise RuntimeError(f"SCIP stopped with the status {ending!r}.")
-    return _ENDINGS.get(ending)
+    return _ENDINGS[ending]
 
 
 def _value(model: Model, variable: Variable) -> float:

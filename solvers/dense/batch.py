@@ -65,7 +65,8 @@ def solve_compiled(programs: Programs, settings: Settings, solutions: Solutions)
         # An audit would double the time of a knapsack's tiny nodes, and a few rows over binaries keep errors small.
         plain = dense & _has_even_costs(programs.c) if setup.is_binary and m <= _MOST_UNAUDITED_ROWS else None
     if settings.time_limit is not None:
-        allowed = allowed.clip(max=settings.time_limit / 2 * _WORK_PER_SECOND)
+        # This search gives nothing unless it ends with a proof, so most of the time is left to those that do.
+        allowed = allowed.clip(max=settings.time_limit / 5 * _WORK_PER_SECOND)
     x, outcome, left = solutions.x, np.empty(count, np.int8), allowed[:, None].copy()
     arrays = programs.c, programs.pattern.starts, programs.pattern.columns, programs.entries, programs.b, *setup.domain
 
