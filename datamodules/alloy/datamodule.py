@@ -15,6 +15,7 @@ from surefoot_base.errors import InputError, require
 
 STAND_IN = "Stand-in data with synthetic features, not the published brass archive."
 _LATENT, _NOISE = 16, 0.5
+_HELD_OUT = 0.3
 
 
 class BrassAlloy(DecisionDataModule):
@@ -28,6 +29,8 @@ class BrassAlloy(DecisionDataModule):
         validation: Its instances to validate on.
         calibration: Its instances to calibrate on.
         test: Its instances to test on.
+        held_out: The share of the archive's training instances that calibrate instead, since it has no split for that.
+            By default none do, as published, and 30% if the model is to be certified as it is fitted.
     """
 
     def __init__(
@@ -39,18 +42,26 @@ class BrassAlloy(DecisionDataModule):
         validation: int = 50,
         calibration: int = 1000,
         test: int = 100,
+        held_out: float | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.counts = dict(zip(SPLITS, (train, validation, calibration, test), strict=True))
         for name, count in [("features", features), *self.counts.items()]:
             require(count >= 1, name, count, "at least 1")
+        require(held_out is None or 0 <= held_out < 1, "held_out", held_out, "a share of at least 0 and below 1")
         self.path, self.integer, self.features = self.remember_path("archive", archive), integer, features
         self._penalties: dict[float, dict[bytes, np.ndarray]] = {}
 
     @cached_property
     def archive(self) -> Archive | None:
         return None if self.path is None else Archive(self.path)
+
+    def setup(self, stage: str) -> None:
+        certifying = self.trainer is not None and getattr(self.trainer.lightning_module, "confidence", None)
+        if certifying and self.path is not None and self.hparams["held_out"] is None:
+            # A checkpoint stores this setting, so that it finds the same splits again.
+            self.hparams["held_out"] = _HELD_OUT
 
     def describe(self) -> Schema:
         if self.archive is None:
@@ -71,9 +82,22 @@ class BrassAlloy(DecisionDataModule):
     def instances(self, split: Split) -> Instances:
         if self.archive is None:
             return self._stand_in(self.counts[split], self.rng(split))
-        if split == "calibration":
-            raise InputError(f"{self.path}: the published splits leave no instances to calibrate on.")
-        return self.archive.instances(split, self.cache)
+        if split in ("validation", "test"):
+            return self.archive.instances(split, self.cache)
+        published = self.archive.instances("train", self.cache)
+        training = len(published.known) - int(len(published.known) * (self.hparams["held_out"] or 0))
+        if split == "train":
+            return Instances(*(part[:training] for part in published))
+        if training < len(published.known):
+            return Instances(*(part[training:] for part in published))
+        if self.trainer is not None:
+            raise InputError(f"{self.path}: the run's test needs the only unseen instances. Raise --data.held_out.")
+        warnings.warn(
+            f"{self.path}: the test split calibrates, as training saw all others, so it no longer tests this model. To "
+            "keep it apart, train with --data.held_out 0.3.",
+            stacklevel=2,
+        )
+        return self.archive.instances("test", self.cache)
 
     def penalties(self, known: Tensor, level: float) -> Tensor | float:
         """What corrections pay for a batch with these prices: (B, 10) from the archive's files, or else `level`."""

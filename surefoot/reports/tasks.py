@@ -37,7 +37,7 @@ _IN_WORDS = {
     "integer false": "continuous",
 }
 _OF_TRAINING = (
-    *("train", "validation", "calibration", "test", "batch_size", "eval_batch_size", "drop_outliers"),
+    *("train", "validation", "calibration", "test", "batch_size", "eval_batch_size", "drop_outliers", "held_out"),
     *("train_instances", "val_instances", "test_instances", "val_optima", "test_optima", "heuristic", "more_tours"),
 )
 """The data's settings that say what a model learns from and how much is measured. All others make the problem."""

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import odece
 from datamodules.alloy import BrassAlloy
 from datamodules.alloy.archive import Archive
 from solvers import InputError
@@ -14,9 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:Stand-in")
 LAYOUTS = {"odece": {"train": 8, "val": 3, "test": 4}, "hu": {"train": 8, "test": 54}}
 
 
-def write(folder, layout="odece"):
+def write(folder, layout="odece", counts=None):
     rng, written = np.random.default_rng(0), {}
-    for split, count in LAYOUTS[layout].items():
+    for split, count in (counts or LAYOUTS[layout]).items():
         rows, ending = 20 * count, "_n" if (layout, split) == ("odece", "test") else ""
         arrays = {
             "features": rng.random((rows, 5)),
@@ -74,6 +75,32 @@ def test_bad_penalties_are_named(tmp_path, values, message):
         Archive(tmp_path).penalties("train", 1)
     with pytest.raises(InputError, match="holds no file val_penalty1/val_penalty"):
         Archive(tmp_path).penalties("validation", 1)
+
+
+@pytest.fixture(scope="module")
+def archive_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    write(folder, counts={"train": 100, "val": 10, "test": 20})
+    options = ["--data.integer=false", "--model.standardise=true", "--model.predictor_args.hidden=4"]
+    return ["--config=configs/alloy.yaml", f"--data.archive={folder}", "--trainer.max_epochs=1", *options]
+
+
+def test_a_model_trained_on_all_of_an_archive_calibrates_on_its_test_split(fit, figures, archive_run, tmp_path):
+    run = fit(*archive_run)
+    assert figures(run)["steps"] == 4
+    with pytest.warns(UserWarning, match="the test split calibrates"):
+        assert odece.calibrate(run / "model.ckpt", tmp_path / "safe.ckpt", 0.2).certificate.instances == 20
+
+
+def test_a_run_certifies_on_instances_that_it_neither_trains_nor_tests_on(fit, figures, archive_run, tmp_path):
+    run = fit(*archive_run, "--model.risk=0.2", "--model.confidence=0.9")
+    assert (figures(run)["steps"], figures(run)["instances"], figures(run)["certified"]) == (3, 20, True)
+    assert odece.calibrate(run / "model.ckpt", tmp_path / "safe.ckpt", 0.3).certificate.instances == 30
+    data = BrassAlloy(archive=archive_run[1].partition("=")[2], held_out=0.3)
+    prices = [data.instances(split).known for split in ("train", "calibration", "validation", "test")]
+    assert len(np.unique(np.concatenate(prices), axis=0)) == sum(map(len, prices)) == 130
+    with pytest.warns(UserWarning, match="Raise --data.held_out"):
+        assert not figures(fit("--config", run / "config.yaml", "--data.held_out=0"))["certified"]
 
 
 def test_the_text_is_parsed_once(tmp_path, monkeypatch):
