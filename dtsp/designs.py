@@ -3,6 +3,7 @@
 B is the batch, N the nodes and T the steps that are scored in each tour.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from datamodules.tsp import TourBatch
 from datamodules.tsp.sources import MAX_TRAINING_NODES
+from dtsp.base import TourNetwork
 from dtsp.geometric import GeometricTransformer
 from dtsp.local import LocalTransformer
 from dtsp.losses import action_loss, successor_losses
@@ -23,12 +25,14 @@ from dtsp.replanning import Replanner
 from dtsp.returns import bound_returns, relaxed, returns_to_go
 from dtsp.views import view_of
 from solvers.tsp.bound import Relaxation
-from surefoot_base.errors import require
+from surefoot_base.classes import path_of
+from surefoot_base.errors import InputError, require
 
-TourNetwork = PointerTransformer | GeometricTransformer | LocalTransformer
+AnyNetwork = PointerTransformer | GeometricTransformer | LocalTransformer | TourNetwork
 Optimizer = ReversibleScheduleFree | AveragedMuon
 Pass = Callable[..., tuple[Tensor, Tensor]]
 """A network's forward pass, which takes the returns by name and gives logits and predicted returns."""
+_SHAPE = ("width", "heads", "encoder_layers", "decoder_layers")
 
 
 class Score(NamedTuple):
@@ -51,16 +55,16 @@ class Design(ABC):
     returns: Literal["length", "bound"]
 
     def __post_init__(self) -> None:
-        for name in ("width", "heads", "encoder_layers", "decoder_layers"):
+        for name in _SHAPE:
             self._check(name, getattr(self, name) >= 1, "at least 1")
         self._check("width", self.width % self.heads == 0, f"a multiple of model.heads, {self.heads}")
         self._check("returns", self.returns in ("length", "bound"), "length or bound")
 
     @abstractmethod
-    def build(self) -> TourNetwork:
+    def build(self) -> AnyNetwork:
         """A network with random weights."""
 
-    def optimizer(self, network: TourNetwork, **settings: Any) -> Optimizer:
+    def optimizer(self, network: AnyNetwork, **settings: Any) -> Optimizer:
         return ReversibleScheduleFree(network.parameters(), **settings)
 
     def returns_of(self, batch: TourBatch) -> Tensor:
@@ -167,7 +171,7 @@ class Local(Design):
     def build(self) -> LocalTransformer:
         return LocalTransformer(*self._shape, self.candidates, self.groups)
 
-    def optimizer(self, network: TourNetwork, **settings: Any) -> AveragedMuon:
+    def optimizer(self, network: AnyNetwork, **settings: Any) -> AveragedMuon:
         return AveragedMuon(network.parameters(), **settings)
 
     def returns_of(self, batch: TourBatch) -> Tensor:
@@ -198,6 +202,24 @@ class Local(Design):
 
     def _returns_to_go(self, stops: Tensor, steps: Tensor) -> Tensor:
         return returns_to_go(stops, steps, self.horizon, to_bound=self.returns == "bound")
+
+
+@dataclass(frozen=True)
+class Own(Design):
+    """A user's network, which is trained as the paper's is."""
+
+    kind: type[TourNetwork]
+    arguments: dict[str, Any]
+
+    def build(self) -> TourNetwork:
+        signature = inspect.signature(self.kind)
+        shape = {name: getattr(self, name) for name in _SHAPE if name in signature.parameters}
+        arguments = shape | self.arguments
+        try:
+            signature.bind(**arguments)
+        except TypeError as error:
+            raise InputError(f"model.network_args do not fit {path_of(self.kind)}: {error}.") from error
+        return self.kind(**arguments)
 
 
 DESIGNS: dict[str, type[Design]] = {"published": Published, "geometric": Geometric, "local": Local}

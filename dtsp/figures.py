@@ -19,6 +19,16 @@ QUANTITIES = (
     "optimal_length",
     *(f"{source}_{measure}" for source in ("model", "heuristic", *TARGETS) for measure in ("gap", "length")),
 )
+LOGGED = {
+    **{name: name for name in LOSSES},
+    "length": "model_length",
+    "gap_percent": "model_gap",
+    "heuristic_gap_percent": "heuristic_gap",
+    "gain_percent": "gain",
+    **{f"returns/{target}/length": f"{target}_length" for target in TARGETS},
+    **{f"returns/{target}/gap_percent": f"{target}_gap" for target in TARGETS},
+}
+"""The quantities that TensorBoard and `lightning test` show, by their names there."""
 
 
 def tour_quantities(source: str, lengths: Tensor, optima: Tensor) -> dict[str, Tensor]:

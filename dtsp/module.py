@@ -14,9 +14,10 @@ from datamodules.tsp.devices import float64_device, moved
 from dtsp.augmentation import augmented
 from dtsp.decoding import Starts, decode
 from dtsp.designs import Optimizer
-from dtsp.figures import LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
+from dtsp.figures import LOGGED, LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
 from dtsp.losses import expectile_loss
 from dtsp.metrics import Moments, gaps_percent, lengths_of
+from dtsp.offsets import best_offset
 from dtsp.pictures import PICTURED, log_tours
 from dtsp.settings import check_settings, design_of
 from surefoot_base.checkpoints import read_checkpoint, stamp
@@ -47,12 +48,12 @@ class DecisionTransformer(Trainable):
         warmup_steps: Steps over which the rate rises from zero.
         target: The return that decoding aims for: predicted, predicted plus the offset, zero, or the data's mean.
         offset: The offset. By default, the best of `offsets` on validation data.
-        offsets: The offsets that are tried after training.
+        offsets: The offsets that are tried after training. While the best is at an edge, more are tried beyond it.
         compare_targets: Test with each of the four targets.
         bf16: Compute in bfloat16 on a GPU that has it. Returns and logits stay in float32.
         compile: Compile the training pass with `torch.compile`.
-        network: The paper's, or one of ours, which take any size: `local` learns soonest, and `geometric` can take
-            help from the Held-Karp bound.
+        network: `published` is the paper's. Ours take any size: `local` learns soonest from poor tours, and
+            `geometric` can take help from the Held-Karp bound. Or the class path of your own `dtsp.TourNetwork`.
         returns: Minus a tour's `length`, or its nearness to the Held-Karp `bound`, where zero means at the bound.
         augment: See each training tour from a random start, in a random direction and under a random symmetry.
         distance_terms: Short for `network_args.distance_terms`, of the geometric network.
@@ -87,7 +88,7 @@ class DecisionTransformer(Trainable):
         compare_targets: bool = True,
         bf16: bool = True,
         compile: bool = False,
-        network: Literal["published", "geometric", "local"] = "published",
+        network: str = "published",
         returns: Literal["length", "bound"] = "length",
         augment: bool = False,
         distance_terms: bool = True,
@@ -186,7 +187,7 @@ class DecisionTransformer(Trainable):
 
     def test_step(self, batch: TourBatch, batch_idx: int) -> None:
         self.moments.update(self._losses(batch))
-        lengths = self._measure(batch)
+        lengths = self._measure(batch, _data(self.trainer).compares_test_tours)
         if self.hparams["compare_targets"] and not self.hparams["cloning"]:
             for target in TARGETS:
                 same = target == self.hparams["target"]
@@ -209,14 +210,14 @@ class DecisionTransformer(Trainable):
         self.to(trainer.strategy.root_device)
         sample = [[moved(part, self.device) for part in batch] for batch in _data(trainer).sample("val", OFFSET_SAMPLE)]
 
-        def score(offset: float) -> tuple[float, float]:
+        def relative_length(offset: float) -> float:
             ratios = [
                 lengths_of(points, self(points, "offset", offset)) / lengths_of(points, tours)
                 for points, tours, _ in sample
             ]
-            return float(torch.cat(ratios).nanmean()), abs(offset)
+            return float(torch.cat(ratios).nanmean())
 
-        self.chosen_offset.fill_(min(self.hparams["offsets"], key=score))
+        self.chosen_offset.fill_(best_offset(self.hparams["offsets"], relative_length))
 
     def figures(self) -> dict[str, Any]:
         """The figures of the latest test or validation, as plain data."""
@@ -244,24 +245,25 @@ class DecisionTransformer(Trainable):
     def _told(self, returns: Tensor) -> Tensor:
         return torch.zeros_like(returns) if self.hparams["cloning"] else returns
 
-    def _measure(self, batch: TourBatch) -> Tensor:
-        """Record the model's tours and the data's, and return the lengths (B,) of the model's."""
-        data_lengths = lengths_of(batch.points, batch.tours)
-        self.moments.update(tour_quantities("heuristic", data_lengths, batch.optima))
+    def _measure(self, batch: TourBatch, compare: bool = True) -> Tensor:
+        """Record the model's tours and, to `compare` them, the data's. Return the lengths (B,) of the model's."""
         began = time.perf_counter()
         lengths = lengths_of(batch.points, self(batch.points))
         # Picking out the known optima waits for the device, so the clock covers the whole decoding.
         measured = tour_quantities("model", lengths, batch.optima)
         measured["seconds"] = torch.full_like(lengths, (time.perf_counter() - began) / len(lengths))
-        measured["gain"] = -gaps_percent(lengths, data_lengths)
-        self.moments.update(measured | {"optimal_length": batch.optima[batch.optima > 0]})
+        measured["optimal_length"] = batch.optima[batch.optima > 0]
+        if compare:
+            data_lengths = lengths_of(batch.points, batch.tours)
+            measured |= tour_quantities("heuristic", data_lengths, batch.optima)
+            measured["gain"] = -gaps_percent(lengths, data_lengths)
+        self.moments.update(measured)
         return lengths
 
     def _log_epoch(self, stage: str) -> None:
         summaries = self.moments.collect()
         self._figures = result_figures(summaries, self._offset())
-        names = {name: name for name in LOSSES} | {"gap_percent": "model_gap", "heuristic_gap_percent": "heuristic_gap"}
-        for name, quantity in (names | {"gain_percent": "gain"}).items():
+        for name, quantity in LOGGED.items():
             if summaries[quantity].instances:
                 # Every device holds the same figure by now, so syncing only quiets Lightning's warning.
                 self.log(f"{stage}/{name}", summaries[quantity].mean, prog_bar=name == "gap_percent", sync_dist=True)

@@ -7,8 +7,10 @@ from dataclasses import fields
 from numbers import Real
 from typing import Any
 
-from dtsp.designs import DESIGNS, Design, Geometric
+from dtsp.base import TourNetwork
+from dtsp.designs import DESIGNS, Design, Geometric, Own
 from dtsp.figures import TARGETS
+from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError, require, suggestion
 
 _SHARED = [field.name for field in fields(Design)]
@@ -20,7 +22,8 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     def check(name: str, holds: bool, expected: str) -> None:
         require(holds, f"model.{name}", settings[name], expected)
 
-    check("network", settings["network"] in DESIGNS, f"one of {', '.join(DESIGNS)}")
+    known = settings["network"] in DESIGNS or "." in str(settings["network"])
+    check("network", known, f"one of {', '.join(DESIGNS)}, or the path of a class, such as my_module.MyNetwork")
     check("alpha", 0 < settings["alpha"] < 1, "above 0 and below 1")
     check("learning_rate", 0 < settings["learning_rate"] < math.inf, "above 0")
     for name in ("return_weight", "weight_decay", "warmup_steps"):
@@ -38,8 +41,11 @@ def design_of(settings: Mapping[str, Any]) -> Design:
         # The `_fast` configs name the local network, and commands add the geometric one's options to them.
         warnings.warn(f"model.{next(iter(geometric))} selects the geometric network.", stacklevel=3)
         network = "geometric"
-    for name in sorted(geometric.keys() - {"distance_terms"}) if network == "published" else ():
+    for name in sorted(geometric.keys() - {"distance_terms"}) if network != "geometric" else ():
         require(False, f"model.{name}", settings[name], "left out, unless model.network is geometric")
+    shared = {name: settings[name] for name in _SHARED}
+    if network not in DESIGNS:
+        return Own(**shared, kind=import_class(network, TourNetwork), arguments=dict(settings["network_args"] or {}))
     design = DESIGNS[network]
     defaults, given = _own_defaults(design), _changed(settings, design)
     for name, value in (settings["network_args"] or {}).items():
@@ -52,7 +58,7 @@ def design_of(settings: Mapping[str, Any]) -> Design:
         require(fits, where, value, {bool: "true or false", int: "a whole number"}.get(kind, "a number"))
         require(given.get(name, value) == value, where, value, f"the same as model.{name}, {given.get(name)}")
         given[name] = kind(value)
-    return design(**{name: settings[name] for name in _SHARED}, **given)
+    return design(**shared, **given)
 
 
 def _own_defaults(design: type[Design]) -> dict[str, Any]:

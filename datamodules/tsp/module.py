@@ -13,11 +13,11 @@ from datamodules.batching import Batches
 from datamodules.tsp.devices import float64_device, moved
 from datamodules.tsp.layouts import LAYOUTS, Layout
 from datamodules.tsp.optima import optimal_lengths
-from datamodules.tsp.sources import MAX_TRAINING_NODES, file_shards, random_shards, relabelled_shards
+from datamodules.tsp.shards import has_tour
+from datamodules.tsp.sources import MAX_TRAINING_NODES, TEACHERS, Teacher, file_shards, random_shards, relabelled_shards
 from datamodules.tsp.split import Split, TourBatch, batches_of
 from solvers.tsp import tour_lengths
 from solvers.tsp.exact import MAX_EXACT_NODES
-from solvers.tsp.heuristics import HEURISTICS, Heuristic
 from surefoot_base.errors import InputError, require
 
 T = TypeVar("T")
@@ -28,12 +28,13 @@ class TSPDataModule(LightningDataModule):
 
     Args:
         nodes: The size of the instances. For a file, null takes whatever sizes it has.
-        heuristic: What makes the tours: nearest neighbour, nearest or farthest insertion, simulated annealing or
-            iterated local search.
+        heuristic: What makes the tours: nearest neighbour, nearest or farthest insertion, simulated annealing,
+            iterated local search, or a random order.
         layout: How the nodes lie: uniform, clustered or on a grid.
         file: Tours to learn from instead: a file in the line format, or TSPLIB files (one, or a folder) with their
             `.tour` files beside them. A seeded tenth, at most, validates and another tests.
-        test_file: Instances to test on instead, in the same forms. Their tours count as optimal.
+        test_file: Instances to test on instead, in the same forms. The model is compared with their tours. If they
+            have none, it is compared with the heuristic's, or with nothing if it learned from a `file`.
         more_tours: Files in the same forms that join the training tours, such as a model's own best.
         train_instances: How many instances train; of a file, at most.
         val_instances: How many validate.
@@ -45,12 +46,14 @@ class TSPDataModule(LightningDataModule):
         seed: Seeds the instances, the random heuristics, the split of a file and the order of batches.
         cache: The folder of shards and optima. By default `$SUREFOOT_CACHE`, or else the user's cache folder.
         threads: Threads that make tours and optima. By default, one for each core.
+        optimal_test_tours: The test file's tours are known to be optimal, as a public benchmark's are. They then give
+            the gaps, with no solving, and the model is compared with the heuristic unless it learned from a `file`.
     """
 
     def __init__(
         self,
         nodes: int | list[int] | None = 20,
-        heuristic: Heuristic | list[Heuristic] = "fi",
+        heuristic: Teacher | list[Teacher] = "fi",
         layout: Layout | list[Layout] = "uniform",
         file: str | None = None,
         test_file: str | None = None,
@@ -65,16 +68,17 @@ class TSPDataModule(LightningDataModule):
         seed: int = 0,
         cache: str | None = None,
         threads: int | None = None,
+        optimal_test_tours: bool = False,
     ) -> None:
         super().__init__()
         self.counts = {"train": train_instances, "val": val_instances, "test": test_instances}
         self.optima = {"train": 0, "val": val_optima, "test": test_optima}
         self.sizes = sorted(set(_several(nodes))) if nodes is not None else []
-        self.heuristics: list[Heuristic] = _several(heuristic)
+        self.heuristics: list[Teacher] = _several(heuristic)
         self.layouts: list[Layout] = _several(layout)
         fitting = all(2 <= size <= MAX_TRAINING_NODES for size in self.sizes) and bool(self.sizes or file)
         require(fitting, "data.nodes", nodes, f"from 2 to {MAX_TRAINING_NODES}")
-        for name, given, known in (("heuristic", self.heuristics, HEURISTICS), ("layout", self.layouts, LAYOUTS)):
+        for name, given, known in (("heuristic", self.heuristics, TEACHERS), ("layout", self.layouts, LAYOUTS)):
             require(set() < set(given) <= set(known), f"data.{name}", given, f"among {', '.join(known)}")
         for name, count in self.counts.items():
             require(count >= 1, f"data.{name}_instances", count, "at least 1")
@@ -83,6 +87,7 @@ class TSPDataModule(LightningDataModule):
         require(eval_batch_size >= 1, "data.eval_batch_size", eval_batch_size, "at least 1")
         require(seed >= 0, "data.seed", seed, "at least 0")
         self.file, self.test_file, self.more_tours = file, test_file, more_tours
+        self.optimal_test_tours = optimal_test_tours
         self.batch_size, self.eval_batch_size = batch_size, eval_batch_size
         self.seed, self.cache, self.threads = seed, cache, threads
         self._splits: dict[str, list[Split]] = {}
@@ -93,9 +98,9 @@ class TSPDataModule(LightningDataModule):
             self.setup(self.trainer.state.fn)
 
     def setup(self, stage: str) -> None:
-        if stage == "fit" and self.test_file is not None:
+        if stage == "fit":
             # A fault in it should show before the training, not after.
-            self._read(self.test_file)
+            _ = self._test_shards
         for name in ("train", "val") if stage == "fit" else ("val",) if stage == "validate" else ("test",):
             self.splits(name)
 
@@ -104,6 +109,11 @@ class TSPDataModule(LightningDataModule):
         if name not in self._splits:
             self._splits[name] = self._build(name)
         return self._splits[name]
+
+    @property
+    def compares_test_tours(self) -> bool:
+        """Whether the test split's tours are the user's or the chosen heuristic's. If not, they serve only the loss."""
+        return self.file is None or all(has_tour(shards[0]) for shards in self._test_shards.values())
 
     def sample(self, name: str, count: int) -> list[TourBatch]:
         """About `count` of a split's first instances, in batches."""
@@ -131,12 +141,15 @@ class TSPDataModule(LightningDataModule):
 
     def _build(self, name: str) -> list[Split]:
         if name == "test" and self.test_file is not None:
-            return [self._reference(shards) for shards in self._read(self.test_file).values()]
-        splits = [self._random(name, size) for size in self.sizes] if self.file is None else self._from_file[name]
+            splits = [self._from_test_file(shards) for shards in self._test_shards.values()]
+        elif self.file is not None:
+            splits = self._from_file[name]
+        else:
+            splits = [self._random(name, size) for size in self.sizes]
         for path in self.more_tours if name == "train" else ():
             splits = splits + [Split.whole(shards) for shards in file_shards(path, [], self.cache).values()]
         for split, count in zip(splits, _shares(self.optima[name], splits), strict=True):
-            if split.nodes <= MAX_EXACT_NODES:
+            if split.nodes <= MAX_EXACT_NODES and not len(split.optima):
                 split.optima = optimal_lengths(split.head(count).points.numpy(), self.cache, self.threads)
         return splits
 
@@ -150,7 +163,7 @@ class TSPDataModule(LightningDataModule):
     @cached_property
     def _from_file(self) -> dict[str, list[Split]]:
         assert self.file is not None
-        wholes = [Split.whole(shards) for shards in self._read(self.file).values()]
+        wholes = [Split.whole(shards) for shards in file_shards(self.file, self.sizes, self.cache).values()]
         ends = np.cumsum([len(whole) for whole in wholes])
         if ends[-1] < 3:
             raise InputError(f"{self.file}: {ends[-1]} instances are too few to train, validate and test on.")
@@ -164,13 +177,20 @@ class TSPDataModule(LightningDataModule):
             splits[name] = [part for part in parts if len(part)]
         return splits
 
-    def _reference(self, shards: list[np.ndarray]) -> Split:
-        optima = np.concatenate([tour_lengths(shard["points"], shard["tour"]) for shard in shards])
-        labelled = relabelled_shards(shards, self.heuristics[0], self.seed, self.cache, self.threads)
-        return Split(labelled, np.arange(min(len(optima), self.counts["test"])), optima)
+    @cached_property
+    def _test_shards(self) -> dict[int, list[np.ndarray]]:
+        if self.test_file is None:
+            return {}
+        return file_shards(self.test_file, self.sizes, self.cache, tours_needed=self.optimal_test_tours)
 
-    def _read(self, path: str) -> dict[int, list[np.ndarray]]:
-        return file_shards(path, self.sizes, self.cache)
+    def _from_test_file(self, shards: list[np.ndarray]) -> Split:
+        split = Split(shards, np.arange(min(sum(map(len, shards)), self.counts["test"])))
+        if self.optimal_test_tours:
+            split.optima = np.concatenate([tour_lengths(shard["points"], shard["tour"]) for shard in shards])
+        if not has_tour(shards[0]) or (self.optimal_test_tours and self.file is None):
+            teacher = self.heuristics[0] if self.file is None else "ils"
+            split.shards = relabelled_shards(shards, teacher, self.seed, self.cache, self.threads)
+        return split
 
 
 def _several(value: T | list[T]) -> list[T]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
 from tqdm import tqdm
@@ -14,11 +15,14 @@ from datamodules.tsp.shards import SHARD_ROWS, has_tour, open_shard, records_of,
 from datamodules.tsp.tour_files import tour_lines
 from solvers.threads import thread_count
 from solvers.tsp.distances import into_unit_square
-from solvers.tsp.heuristics import Heuristic, from_first_node, heuristic_tours
+from solvers.tsp.heuristics import from_first_node, heuristic_tours
 from surefoot_base.errors import InputError
 
 MAX_TRAINING_NODES = 1_000
 SPLITS = ("train", "val", "test")
+Teacher = Literal["nn", "ni", "fi", "sa", "ils", "random"]
+"""What makes the tours to learn from: a heuristic, or a random order, which is the control for what they teach."""
+TEACHERS: tuple[Teacher, ...] = get_args(Teacher)
 
 
 def progress(description: str, total: int | None) -> tqdm:
@@ -30,7 +34,7 @@ def random_shards(
     split: str,
     rows: int,
     nodes: int,
-    heuristic: Heuristic,
+    heuristic: Teacher,
     layout: Layout,
     seed: int,
     cache: str | None,
@@ -51,7 +55,7 @@ def random_shards(
 
 
 def relabelled_shards(
-    shards: list[np.ndarray], heuristic: Heuristic, seed: int, cache: str | None, threads: int | None
+    shards: list[np.ndarray], heuristic: Teacher, seed: int, cache: str | None, threads: int | None
 ) -> list[np.ndarray]:
     """The same instances, with a heuristic's tours in the place of their own."""
     folder = shard_folder(f"{heuristic}-seed{seed}-{fingerprint([shard['points'] for shard in shards])}", cache)
@@ -68,10 +72,12 @@ def relabelled_shards(
         ]
 
 
-def file_shards(path: str, sizes: Sequence[int], cache: str | None) -> dict[int, list[np.ndarray]]:
+def file_shards(
+    path: str, sizes: Sequence[int], cache: str | None, tours_needed: bool = True
+) -> dict[int, list[np.ndarray]]:
     """A file's tours by size, each instance moved into the unit square. With no `sizes`, any are taken.
 
-    The cache follows the file's content.
+    The cache follows the file's content. Unless `tours_needed`, the file may have none, and the shards then have zeros.
     """
     shards: dict[int, list[np.ndarray]] = {}
     waiting: dict[int, list[tuple[str, str]]] = {}
@@ -86,7 +92,7 @@ def file_shards(path: str, sizes: Sequence[int], cache: str | None) -> dict[int,
         bar.update(len(chunk))
 
     with progress(f"Reading {path}", None) as bar:
-        for where, text in tour_lines(path):
+        for where, text in tour_lines(path, tours_needed):
             nodes = len(text.lower().partition("output")[0].split()) // 2
             if not (nodes in sizes if sizes else 2 <= nodes <= MAX_TRAINING_NODES):
                 parse_line(text, where)
@@ -105,22 +111,28 @@ def _random(layout: Layout, entropy: np.random.SeedSequence, rows: int, nodes: i
     return records_of(draw_points(layout, rows, nodes, np.random.default_rng(entropy)))
 
 
-def _label(heuristic: Heuristic, seed: int, threads: int | None, bar: tqdm, records: np.ndarray) -> None:
+def _label(heuristic: Teacher, seed: int, threads: int | None, bar: tqdm, records: np.ndarray) -> None:
     # Small enough that an interruption of annealing loses a few seconds.
     rows = 64 * thread_count(threads)
     for start in range(0, len(records), rows):
         block = records[start : start + rows]
         if not has_tour(block):
-            block["tour"] = heuristic_tours(block["points"], heuristic, seed + start, threads)
+            block["tour"] = _tours(block["points"], heuristic, seed + start, threads)
         bar.update(len(block))
+
+
+def _tours(points: np.ndarray, teacher: Teacher, seed: int, threads: int | None) -> np.ndarray:
+    """Instance i has the seed `seed + i`, so that its tour does not depend on the threads."""
+    if teacher != "random":
+        return heuristic_tours(points, teacher, seed, threads)
+    count, nodes = points.shape[:2]
+    return from_first_node(np.stack([np.random.default_rng(seed + row).permutation(nodes) for row in range(count)]))
 
 
 def _parsed(lines: list[tuple[str, str]]) -> np.ndarray:
     instances, tours = [], []
     for where, text in lines:
         points, tour = parse_line(text, where)
-        if tour is None:
-            raise InputError(f"{where}: there is no tour. End the line with `output` and the nodes in order, from 1.")
         instances.append(points)
-        tours.append(from_first_node(tour))
+        tours.append(np.zeros(len(points), dtype=int) if tour is None else from_first_node(tour))
     return records_of(into_unit_square(np.stack(instances)), np.stack(tours))

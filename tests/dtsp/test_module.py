@@ -111,6 +111,7 @@ def test_it_learns_and_its_figures_are_those_of_its_tours(learned):
 
 def test_the_offset_is_the_best_on_validation_data(learned, monkeypatch):
     model, trainer = learned
+    monkeypatch.setattr("dtsp.offsets.MAX_WIDENINGS", 0)
     monkeypatch.setitem(model.hparams, "offsets", [-20.0, 0.3, 20.0])
     model.finish(trainer)
     points, tours, _ = trainer.datamodule.splits("val")[0].head(20)

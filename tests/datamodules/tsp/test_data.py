@@ -44,6 +44,13 @@ def test_instances_follow_the_seed_and_split_but_not_the_heuristic(data):
     assert len(torch.cat([first, *(other.points for other in others)]).unique(dim=0)) == 320 + 320 + 9 + 7
 
 
+def test_random_orders_are_tours_that_know_nothing_of_the_points(data):
+    points, tours, _ = everything(data(heuristic="random"))
+    assert (tours.sort(1).values == torch.arange(6)).all() and not tours[:, 0].any()
+    assert len(tours.unique(dim=0)) > 100  # Of the 120 that there are.
+    assert tour_lengths(points.numpy(), tours.numpy()).mean() == pytest.approx(6 * 0.5214, rel=0.03)
+
+
 def test_only_the_requested_optima_are_solved(data):
     points, tours, known = everything(data(heuristic="nn"), "val")
     assert known.isnan().tolist() == [False] * 4 + [True] * 5
@@ -107,9 +114,10 @@ def test_a_users_tours_are_split_scaled_and_started_at_node_zero(data, tmp_path)
     assert np.sort(tour_lengths(got_points, got_tours)) == pytest.approx(np.sort(scaled), rel=1e-5)
 
 
-def test_a_test_file_gives_optima_and_gets_the_heuristics_tours(data, tmp_path):
+def test_a_test_file_said_to_be_optimal_gives_optima_and_gets_the_heuristics_tours(data, tmp_path):
     points, tours = np.random.default_rng(0).random((5, 12, 2)), np.tile(np.arange(12), (5, 1))
-    batch = everything(data(nodes=12, test_file=write_tours(tmp_path / "known.txt", points, tours)), "test")
+    known = write_tours(tmp_path / "known.txt", points, tours)
+    batch = everything(data(nodes=12, test_file=known, optimal_test_tours=True), "test")
     assert batch.optima.numpy() == pytest.approx(tour_lengths(points, tours))
     assert np.array_equal(batch.tours, heuristic_tours(batch.points.numpy(), "fi"))
 

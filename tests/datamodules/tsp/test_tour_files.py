@@ -28,7 +28,13 @@ def test_a_folder_of_tsplib_files_trains_with_tours_by_id(tmp_path):
 
 def test_one_tsplib_file_tests_against_its_own_tour(tmp_path):
     folder = folder_with(tmp_path, {"a.tsp": PROBLEM, "a.opt.tour": TOUR})
-    assert TSPDataModule(4, test_file=str(folder / "a.tsp")).splits("test")[0].optima == pytest.approx([3.5])
+    batch = TSPDataModule(4, test_file=str(folder / "a.tsp")).splits("test")[0].head(1)
+    assert batch.optima.tolist() == pytest.approx([3.5])
+
+
+def test_tsplib_files_with_no_tours_are_solved_for_a_test(tmp_path):
+    folder = folder_with(tmp_path, {"a.tsp": PROBLEM, "b.tsp": PROBLEM})
+    assert TSPDataModule(4, test_file=str(folder)).splits("test")[0].optima == pytest.approx([3.5, 3.5])
 
 
 @pytest.mark.parametrize(
