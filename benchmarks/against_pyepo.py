@@ -118,9 +118,9 @@ def median_seconds(trainings: list[Callable[[int], object]]) -> np.ndarray:
     """They take turns, so that a change in the machine's speed touches all alike. The first round only warms up."""
     seconds = np.zeros((1 + ROUNDS, len(trainings)))
     for turn, place in np.ndindex(seconds.shape):
-        began = time.perf_counter()
+        began = time.process_time()
         trainings[place](EPOCHS if turn else 1)
-        seconds[turn, place] = time.perf_counter() - began
+        seconds[turn, place] = time.process_time() - began
     return np.median(seconds[1:], 0)
 
 

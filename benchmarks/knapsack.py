@@ -2,6 +2,8 @@
 
 import logging
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 import highspy
@@ -80,7 +82,8 @@ def compare(name: str, programs: Programs) -> float:
         others.append(seconds.mean())
         cells += [f"{1e3 * seconds.mean():.0f}", f"{seconds.mean() / ours:.0f}"]
     many = [np.resize(part, (max(len(part), 9000), *part.shape[1:])) for part in programs]
-    one, two = (fastest(lambda count=count: solve_linear(*many, *BINARY, threads=count), 5) for count in (1, 2))
+    solves = (partial(solve_linear, *many, *BINARY, threads=count) for count in (1, 2))
+    one, two = (fastest(solve, 5, time.perf_counter) for solve in solves)
     print_row(name, f"{1e3 * ours:.3f}", *cells, f"{1e3 * one / len(many[0]):.3f}", f"{one / two:.2f}")
     return others[0]
 

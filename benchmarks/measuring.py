@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 
-def fastest(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least seconds of several calls, so that compilation and other processes count for little."""
+def fastest(work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:
+    """The least CPU seconds of several calls, so that compilation and other processes count for little."""
     seconds = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         work()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(clock() - began)
     return min(seconds)
 
 

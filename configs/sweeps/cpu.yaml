@@ -1,7 +1,7 @@
 # `make reproduce`: all of Odece's experiments, unknown costs, and the TSP grid at 20 nodes with five minutes a training.
 parts:
   - name: odece
-    core_minutes: 83
+    core_minutes: 85
     seeds: [11, 12, 13, 14, 15]
     parts: [odece.yaml]
   - name: costs

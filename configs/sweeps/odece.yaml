@@ -7,6 +7,7 @@ parts:
     parts:
       - alphas.yaml
       - recipes.yaml
+      - {name: text-losses, label: the text's losses, options: {model.reduction: text, model.alpha: 0.8}}
       - {name: odece-margin, options: {model.risk: 0.05, model.confidence: 0.95}}
       - &comboptnet {name: comboptnet, configs: [configs/odece/comboptnet.yaml]}
       - &sfl {name: sfl, configs: [configs/odece/sfl.yaml]}
@@ -46,6 +47,11 @@ parts:
           - {<<: *sfl, options: {model.temperature: 0.1}}
           - {<<: *two-stage, options: {model.learning_rate: 0.001, model.warmup_epochs: 0}}
           - *fair-odece
+
+  - name: capacity-text
+    label: the text's losses
+    configs: [configs/mdkp_capacity.yaml, configs/odece/text_capacity.yaml]
+    grid: {model.alpha: [0.5, 0.8]}
 
   # For the published archive, add `data.archive: PATH` to these options.
   - name: alloy
