@@ -12,7 +12,9 @@ from pandas.testing import assert_frame_equal
 import dtsp
 import odece
 import surefoot
+from datamodules.readers.mappings import read_mapping
 from surefoot.cli import main
+from surefoot_base.migrations.runs import upgraded_config
 
 FIXTURES = Path(__file__).parent / "fixtures"
 V2 = FIXTURES / "v2"
@@ -82,13 +84,32 @@ def test_a_correction_of_format_2_still_moves_the_forecasts():
     assert_frame_equal(plan[known.columns], known, rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["blend", "trees", "pipeline"])
+@pytest.mark.parametrize("name", ["blend", "trees", "pipeline", "trees-sklearn17", "pipeline-sklearn17"])
 def test_each_forecaster_without_time_of_format_2_plans_alike_and_is_stored_again(name, tmp_path):
     policy = surefoot.load(V2 / f"{name}.ckpt")
     assert_plans_alike(policy, "blend", name)
     policy.save(tmp_path / "again.ckpt")
     assert_plans_alike(surefoot.load(tmp_path / "again.ckpt"), "blend", name)
     assert policy.certificate.risk == 0.1
+
+
+def test_a_pipeline_of_format_2_whose_state_no_longer_works_is_fitted_to_its_runs_data(monkeypatch, tmp_path):
+    monkeypatch.setattr("skops.io.loads", lambda *_, **__: object())
+    policy = surefoot.load(V2 / "pipeline.ckpt")
+    assert_plans_alike(policy, "blend", "pipeline")
+    policy.save(tmp_path / "again.ckpt")
+    monkeypatch.chdir(tmp_path)
+    assert_plans_alike(surefoot.load("again.ckpt"), "blend", "pipeline")
+    with pytest.raises(surefoot.InputError, match=r"another version of scikit-learn.*task\.yaml"):
+        surefoot.load(V2 / "pipeline.ckpt")
+
+
+def test_a_runs_config_of_format_1_says_what_the_run_did():
+    old, new = (read_mapping(path / "config.yaml") for path in (FIXTURES / "v1/stopped", V2 / "stopped/version_0"))
+    assert upgraded_config(old)["model"]["init_args"]["patience"] is None
+    assert upgraded_config(new)["data"]["init_args"].pop("drop_outliers") is True
+    assert upgraded_config(new)["data"]["init_args"]["drop_outliers"] is False
+    assert upgraded_config(read_mapping("configs/table.yaml")) == read_mapping("configs/table.yaml")
 
 
 def test_a_finished_run_with_time_of_format_2_plans_alike_and_is_tested_again(tmp_path, capsys):

@@ -40,6 +40,7 @@ _LIGHTNING_HELP = """usage: lightning {verb} --config CONFIG [--config OVERLAY] 
 
   --config FILE                   A path, or one of `surefoot configs`. Later ones beat earlier ones
   --ckpt_path FILE                A run's checkpoints/last.ckpt to resume, or its model.ckpt to measure
+  --trust MODULE                  Let the checkpoint import this module of yours
   --seed_everything N             Seeds the model and the data
   --model.NAME VALUE              Such as --model.alpha 0.8
   --data.NAME VALUE               Such as --data.task task.yaml, or --data.heuristic fi
@@ -61,6 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not arguments or arguments[0] in _HELP:
         print("usage: surefoot VERB [OPTIONS], or surefoot VERB --help\n")
         print("\n".join(f"  {verb:<10} {purpose}" for verb, purpose in verbs.items()))
+        print("\nA checkpoint imports a module of your own only if you name it: add --trust MODULE to any verb.")
         return
     if arguments[0] in LIGHTNING_VERBS and _HELP & set(arguments):
         print(_LIGHTNING_HELP.format(verb=arguments[0], purpose=verbs[arguments[0]]))
@@ -106,7 +108,14 @@ def _stopping_on_sigterm() -> Iterator[None]:
 
 
 def _run(arguments: list[str]) -> None:
+    from surefoot.cli.trust import trusting_as_told
+
     require_own_packages()
+    with trusting_as_told(arguments, arguments[0] in LIGHTNING_VERBS) as others:
+        _dispatch(others)
+
+
+def _dispatch(arguments: list[str]) -> None:
     if arguments[0] in LIGHTNING_VERBS:
         words = ["--help" if word == "--full_help" else word for word in arguments]
         import_module("surefoot.cli.lightning_cli").run(words)

@@ -1,10 +1,8 @@
-"""Brings checkpoints of earlier formats up to the present one, as they are read."""
+"""Checkpoints of decisions, from format 1 to format 2."""
 
 from typing import Any
 
-FORMAT_VERSION = 2
-
-_MOVED_IN_2 = {
+_MOVED = {
     "odece.module.": "odece.training.module.",
     "odece.method.": "odece.training.odece.",
     "odece.recipe.": "odece.training.recipe.",
@@ -15,16 +13,7 @@ _ASSUMED_WIDTH = 4
 """Format 1 kept no range of a column, so this many deviations on either side of its mean stand in."""
 
 
-def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same checkpoint, changed in place if its format is an earlier one."""
-    if checkpoint["surefoot"]["version"] == 1:
-        if checkpoint["surefoot"]["family"] == "odece":
-            _decisions_to_2(checkpoint)
-        checkpoint["surefoot"]["version"] = 2
-    return checkpoint
-
-
-def _decisions_to_2(checkpoint: dict[str, Any]) -> None:
+def decisions_to_2(checkpoint: dict[str, Any]) -> None:
     """Classes moved, the recipe keeps its own best candidate, and models hold more of what they promise."""
     mark, settings, saved = checkpoint["surefoot"], checkpoint["hyper_parameters"], checkpoint["odece"]
     mark["class"], settings["predictor"] = _moved(mark["class"]), _moved(settings["predictor"])
@@ -47,4 +36,4 @@ def _decisions_to_2(checkpoint: dict[str, Any]) -> None:
 
 
 def _moved(path: str) -> str:
-    return next((new + path.removeprefix(old) for old, new in _MOVED_IN_2.items() if path.startswith(old)), path)
+    return next((new + path.removeprefix(old) for old, new in _MOVED.items() if path.startswith(old)), path)
