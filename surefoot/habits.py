@@ -1,6 +1,7 @@
 """Planners' habits, from files to files: planning a day, taking in new days, and the back-test."""
 
 import json
+import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -10,23 +11,27 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from datamodules.readers.coordinates import COLUMNS, names_coordinates, read_coordinates
 from datamodules.readers.dates import parse_time
 from datamodules.readers.problems import read_costs, with_ends
+from datamodules.readers.rows import Source
 from datamodules.readers.stop_names import StopIndex
-from datamodules.readers.stops import read_stops
-from datamodules.readers.table import read_table
+from datamodules.readers.stop_titles import names_coordinates
+from datamodules.readers.stops import Reading, listed_stops, located_stops, read_stop_table
+from datamodules.readers.table import Table
 from datamodules.routes.log import MAX_DAY_STOPS, Job
 from datamodules.routes.reading import read_log
 from datamodules.routes.task import REFIT_EVERY, read_routing_task
 from dtsp.habits import Habits
 from dtsp.habits.backtest import replay
 from dtsp.habits.fitting import updated
-from dtsp.habits.planning import familiar_routes
-from solvers.fleet import Fleet
+from dtsp.habits.planning import familiar_plan
+from solvers.effort import time_left
+from solvers.fleet.plan import Plan
+from solvers.fleet.planning import Terms
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 from surefoot.reports.habits import backtest_figures, write_habits_report
-from surefoot.routing import check_effort
+from surefoot.routing.tours import check_effort
 from surefoot_base.checkpoints import read_checkpoint, rebuild
 from surefoot_base.errors import InputError, require
 from surefoot_base.files import refuse_overwriting, replacing, write_text
@@ -55,32 +60,50 @@ def follow_habits(
 ) -> list[np.ndarray]:
     """Routes like the planners', as positions in the instance's `ids`. Stops are known by their names."""
     check_effort(seed, time_limit)
+    terms = Terms([Fleet(vehicles, capacity)], seed=seed, time_limit=time_limit)
+    return list(habit_plan(model, instance, _day(date, "--date", model.history.day_first), terms, familiarity).routes)
+
+
+def habit_plan(model: Habits, instance: Instance, date: np.datetime64, terms: Terms, familiarity: float) -> Plan:
+    """The plan for a day. Habits choose among the plans that keep to the `terms` and the windows."""
+    began = time.perf_counter()
+    vehicles = sum(fleet.vehicles for fleet in terms.fleets)
     require(vehicles >= 1, "vehicles", vehicles, "at least 1")
     if len(instance) > MAX_DAY_STOPS:
         raise InputError(f"{instance.name}: has {len(instance)} stops, and habits take up to {MAX_DAY_STOPS} a day.")
-    job = Job(_day(date, "--date", model.history.day_first), instance, Fleet(vehicles, capacity))
+    # A log knows one kind of vehicle a day, so a mixed fleet counts as that many of its largest.
+    largest = max(terms.fleets, key=lambda fleet: fleet.room)
+    job = Job(date, instance, Fleet(vehicles, largest.capacity))
     _warn_of_doubts(model, job)
-    return familiar_routes(job, model.chances(job), familiarity, seed, time_limit)
+    chances = model.chances(job)
+    return familiar_plan(instance, terms._replace(time_limit=time_left(terms.time_limit, began)), chances, familiarity)
 
 
-def read_date(model: Habits, path: str, date: str) -> np.datetime64:
+def read_date(model: Habits, stops: Source, date: object) -> np.datetime64:
     """The day that `route` is given. The model's log settles the order of day and month, or else the list of stops."""
     day_first = model.history.day_first
-    if day_first is None and (table := read_table(path, (*COLUMNS, "date"))).has("date"):
+    if day_first is None and (table := read_stop_table(stops)).has("date") and all(table.text("date")):
         day_first = table.day_first("date")
     return _day(date, "--date", day_first)
 
 
 def read_day(
-    model: Habits, path: str, date: np.datetime64, matrix: str | None, depot: str | None, end: str | None, open: bool
+    model: Habits,
+    stops: Source,
+    reading: Reading,
+    matrix: Source | None,
+    depot: str | None,
+    end: str | None,
+    open: bool,
 ) -> Instance:
     """The stops that `route` is given. What the command leaves out, the costs and the depot, comes from the model."""
     known = model.history.places
+    table = read_stop_table(stops)
     depot = str(known.ids[known.start]) if depot is None else depot
     places = known if matrix is None else read_costs(matrix)
-    if matrix is None and known.weights is None and names_coordinates(read_table(path, COLUMNS).header):
-        places = _with_new_places(known, path)
-    return with_ends(read_stops(path, places, depot, end, date, model.history.day_first), depot, end, open)
+    if matrix is None and known.weights is None and names_coordinates(table.header):
+        places = _with_new_places(known, table, reading)
+    return with_ends(listed_stops(table, places, {"--depot": depot, "--end": end}, reading), depot, end, open)
 
 
 def update_habits(ckpt_path: str, task: str, output: str) -> str:
@@ -145,12 +168,12 @@ def _day(date: object, option: str, day_first: bool | None) -> np.datetime64:
     return parse_time(date, option, day_first).astype("datetime64[D]")
 
 
-def _with_new_places(known: Instance, path: str) -> Instance:
+def _with_new_places(known: Instance, table: Table, reading: Reading) -> Instance:
     """The places of a table of coordinates, and those that only the model knows, such as its depot."""
     with warnings.catch_warnings(action="ignore"):
-        listed = read_coordinates(path)
+        listed = located_stops(table, reading)
     if listed.rule != known.rule:
-        raise InputError(f"{path}: the model learned on {'x and y' if known.rule == 'euclidean' else 'latitudes'}.")
+        raise InputError(f"{table.path}: the model learned on {'latitudes' if known.on_globe else 'x and y'}.")
     index = StopIndex(listed.ids)
     others = known.among([place for place, name in enumerate(known.ids) if index.find(name) is None])
     assert listed.points is not None and others.points is not None

@@ -19,16 +19,16 @@ def read_delimited(path: str | Path, wanted: set[str]) -> Grid:
     if text.startswith("```"):  # As pasted from a chat or a README.
         text = text.rstrip().removesuffix("```")
     candidates = [separator for separator in SEPARATORS if separator == "," or separator in text]
-    headers = {separator: find_header(_rows(path, text, separator), wanted) for separator in candidates}
+    headers = {separator: find_header(split_rows(path, text, separator), wanted) for separator in candidates}
     separator = max(headers, key=headers.__getitem__)
     start = headers[separator]
     if regular := _regular(text, separator, -start.minus_line):
         return regular
-    rows = list(_rows(path, text, separator))
+    rows = list(split_rows(path, text, separator))
     if start.width == 1 and any(any(row[1:]) for line, row in rows if line > -start.minus_line):
         # A single column shows no separator, and a spreadsheet that would use semicolons leaves decimal commas bare.
         separator = ";"
-        rows = list(_rows(path, text, separator))
+        rows = list(split_rows(path, text, separator))
     hint = " Quote numbers with a decimal comma." if separator == "," else ""
     header, columns, lines = cut_out(path, rows, start, "line", hint)
     return Grid(header, list(map(Cells, columns)), lines, "line", separator)
@@ -48,7 +48,8 @@ def _regular(text: str, separator: str, header_line: int) -> Grid | None:
     return Grid(header, columns, range(header_line + 1, header_line + len(lines)), "line", separator)
 
 
-def _rows(path: str | Path, text: str, separator: str) -> Iterator[Row]:
+def split_rows(path: str | Path, text: str, separator: str) -> Iterator[Row]:
+    """The rows that are not blank, each with the number of its last line."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:

@@ -1,17 +1,17 @@
 """Square tables of costs, from row to column. A first row or column of names, or both, gives the stops' ids."""
 
-import warnings
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from datamodules.readers.amounts import amount
-from datamodules.readers.coordinates import names_coordinates
+from datamodules.readers.cost_checks import mirrored
 from datamodules.readers.names import fold
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
+from datamodules.readers.stop_titles import names_coordinates
+from datamodules.readers.table import HEADER_WITHIN
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError
@@ -20,19 +20,11 @@ _NO_COST = ("", "0", "-", "\N{EN DASH}", "\N{EM DASH}", "x", "na", "n/a", "nan",
 """What people write on the diagonal."""
 
 
-def read_matrix(path: str | Path) -> Instance:
-    """The instance of a file that must be a table of costs."""
-    rows = Rows(path)
-    if (instance := find_matrix(rows, certain=True)) is None:
-        raise InputError(
-            f"{path}: a table of costs must be square, with a row and a column for each stop. This has {len(rows)} "
-            f"rows, and the last has {len(rows.cells(-1))} cells."
-        )
-    return instance
-
-
 def find_matrix(rows: Rows, certain: bool = False) -> Instance | None:
     """The instance, if the rows have the shape of a table of costs. Unless that is `certain`, other readings count."""
+    if (titles := _row_of_titles(rows)) is not None:
+        body = range(titles + 1, len(rows))
+        return _named_both_ways(rows, body, [rows.cells(row)[0] for row in body], rows.cells(titles)[-len(body) :])
     first = rows.first_of_numbers()
     if first < len(rows) - 1 and _is_header_of_numbers(rows, first):
         first += 1
@@ -55,6 +47,17 @@ def find_matrix(rows: Rows, certain: bool = False) -> Instance | None:
         return None
     names = header if len(header) == count else None
     return _instance(rows, names, _costs(rows, body, 0, np.arange(count)))
+
+
+def _row_of_titles(rows: Rows) -> int | None:
+    """The row that repeats the first column below it, in words. It is found even if the cells between are empty."""
+    for row in range(min(len(rows) - 2, HEADER_WITHIN)):
+        titles, count = rows.cells(row), len(rows) - row - 1
+        if len(titles) in (count, count + 1) and not any(map(amount, titles[-count:])):
+            names = [rows.cells(below)[0] for below in range(row + 1, len(rows))]
+            if sorted(map(fold, names)) == sorted(map(fold, titles[-count:])):
+                return row
+    return None
 
 
 def _is_header_of_numbers(rows: Rows, first: int) -> bool:
@@ -82,17 +85,13 @@ def _free_diagonal(rows: Rows, body: range, skipped: int) -> bool:
 def _bare_is_matrix(rows: Rows, body: range) -> bool:
     """A square of numbers may also be points, or instances of the line format, which have an even count a line."""
     count = len(body)
-    if count < 2 or any(len(rows.cells(row)) < count - 1 for row in body):
+    widths = [len(rows.cells(row)) for row in body]
+    is_triangle = widths == list(range(1, count + 1))
+    if count < 2 or (min(widths) < count - 1 and not is_triangle):
         return False
     if _free_diagonal(rows, body, 0):
         return True
     constant = count > 2 and len(set(_diagonal(rows, body, 0))) == 1
-    if constant and count % 2 == 0 and not rows.separator:
-        warnings.warn(
-            f"{rows.path} is read as {count} instances, one a line. For a table of costs, write 0 on its diagonal.",
-            stacklevel=2,
-        )
-        return False
     return constant or (count > 3 and bool(rows.separator))
 
 
@@ -121,18 +120,20 @@ def _costs(rows: Rows, body: range, skipped: int, columns: np.ndarray) -> np.nda
             raise InputError(f"{rows.where(row)}: {len(cells)} costs, but there are {count} stops.")
         cells += [""] * (count - len(cells))
         cells[columns[stop]] = "0"
-        values = rows.numbers(row, cells)
-        for column in np.flatnonzero(~(values >= 0)):
-            cell = quoted(cells[column]) if cells[column] else "the empty cell"
-            raise InputError(
-                f"{rows.where(row)}, column {column + skipped + 1}: {cell} is not a cost of at least 0. "
-                "Where there is no road, write a very large one."
-            )
-        costs[stop] = values[columns]
+        costs[stop] = rows.numbers(row, cells)[columns]
+    costs = mirrored(costs)
+    if not costs.min() >= 0:
+        stop, other = divmod(int((costs >= 0).argmin()), count)
+        column = columns[other] + skipped
+        cell = "".join(rows.cells(body[stop])[column : column + 1])
+        raise InputError(
+            f"{rows.where(body[stop])}, column {column + 1}: {quoted(cell) if cell else 'the empty cell'} is not a "
+            "cost of at least 0. Where there is no road, write a very large one."
+        )
     return costs
 
 
 def _instance(rows: Rows, names: list[str] | None, costs: np.ndarray) -> Instance:
     first = len(rows) - len(costs)
     ids = range(1, len(costs) + 1) if names is None else stop_ids(names, lambda stop: rows.where(first + stop))
-    return Instance(rows.path.stem, ids, weights=costs)
+    return Instance(rows.name, ids, weights=costs)

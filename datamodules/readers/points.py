@@ -1,15 +1,14 @@
 """Bare lists of points: `x y` on each line, perhaps after a name or a number."""
 
-import warnings
-
 import numpy as np
 
 from datamodules.readers.amounts import amount
-from datamodules.readers.coordinates import names_coordinates
+from datamodules.readers.coordinates import refuse_degrees
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
-from datamodules.readers.strays import warn_of_strays
+from datamodules.readers.stop_titles import names_coordinates
+from datamodules.readers.strays import check_strays
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError
@@ -39,7 +38,7 @@ def find_points(rows: Rows) -> Instance | None:
         for place in np.flatnonzero(np.isnan(point)):
             raise InputError(f"{rows.where(row)}: {quoted(cells[place - 2])} is not a finite number.")
     if width == 2:
-        return _checked(Instance(rows.path.stem, range(1, len(body) + 1), points), rows, first)
+        return _checked(Instance(rows.name, range(1, len(body) + 1), points), rows, first)
     names = [cells[0] for cells in listed]
     if all(map(amount, names)) and names not in ([str(n + base) for n in range(len(names))] for base in (0, 1)):
         raise InputError(
@@ -47,12 +46,15 @@ def find_points(rows: Rows) -> Instance | None:
             "Add a header that names the columns, such as id,x,y or x,y,demand."
         )
     if first:
-        title = quoted(rows.lines[first - 1][1])
-        warnings.warn(f"{rows.where(first - 1)}: {title} lacks coordinates, so it is taken for a title.", stacklevel=2)
+        raise InputError(
+            f"{rows.where(first - 1)}: {quoted(rows.cells(first - 1)[0])} has no coordinates. If it is a stop, give it "
+            "some. If it is a title, delete it, or add the header name,x,y below it."
+        )
     ids = stop_ids(names, lambda stop: rows.where(first + stop))
-    return _checked(Instance(rows.path.stem, ids, points), rows, first)
+    return _checked(Instance(rows.name, ids, points), rows, first)
 
 
 def _checked(instance: Instance, rows: Rows, first: int) -> Instance:
-    warn_of_strays(instance, lambda stop: rows.where(first + stop))
+    check_strays(instance, lambda stop: rows.where(first + stop))
+    refuse_degrees(instance.plane(), str(rows.path))
     return instance

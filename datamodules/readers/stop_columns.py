@@ -3,6 +3,8 @@
 import warnings
 
 from datamodules.readers.stop_names import StopIndex
+from datamodules.readers.stop_times import is_time
+from datamodules.readers.stop_titles import DATES, coordinate_titles
 from datamodules.readers.table import Table, fold
 from solvers.tsp import Instance
 from surefoot_base.errors import InputError
@@ -69,8 +71,16 @@ def _titled_columns(table: Table) -> list[str]:
 
 
 def _other_text_columns(table: Table) -> list[str]:
-    known = {*map(fold, _titled_columns(table)), "date", "demand"}
-    return [title for title in table.single_titles() if fold(title) not in known and table.numeric_share(title) < 0.5]
+    known = {*map(fold, _titled_columns(table)), *DATES, "demand"}
+    coordinates = {title for titles in coordinate_titles(table.header).values() for title in titles}
+    return [
+        title
+        for title in table.single_titles()
+        if fold(title) not in known
+        and title not in coordinates
+        and table.numeric_share(title) < 0.5
+        and not any(map(is_time, table.text(title)))
+    ]
 
 
 def _tell_of_guess(table: Table, title: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from solvers.tsp import Instance
 from solvers.tsp.distances import RULES
+from surefoot_base.errors import InputError
 
 OPEN_SEA_KM = 500
 """No land is this near to latitude and longitude 0, 0."""
@@ -14,33 +15,46 @@ FAR_KM = 100
 """A stop within this distance of the middle is never a stray."""
 TIMES_FARTHER = {"great_circle": 10, "euclidean": 50}
 """How many times farther from the middle a stray is than all the rest. A flat map has no unit, so it takes more."""
-MOST_NAMED = 5
+ABSURD_KM = 1_000
+"""A stray that is farther than this is refused. It comes of a lost sign, or of swapped columns."""
+FAR_DEPOT = 10_000
+"""On a flat map the first stop may be a depot at the origin, up to this far from the others."""
+MOST_NAMED = 3
 
 
-def warn_of_strays(instance: Instance, where: Callable[[int], str]) -> None:
-    """`where` gives the place in the file of the stop at a position."""
+def check_strays(instance: Instance, where: Callable[[int], str]) -> None:
+    """Refuse a stop that cannot be where it is said to be. `where` gives the place in the file of a position."""
     points, rule = instance.points, instance.rule
     if points is None or rule not in TIMES_FARTHER:
         return
 
-    def warn(strays: np.ndarray, fault: str) -> None:
+    def named(strays: np.ndarray, fault: str) -> str:
         first, *others = strays.tolist()
-        named = "; ".join(f"{instance.ids[stop]!r} ({where(stop)})" for stop in others[: MOST_NAMED - 1])
+        listed = "; ".join(f"{instance.ids[stop]!r} ({where(stop)})" for stop in others[: MOST_NAMED - 1])
         more = f"; and {len(strays) - MOST_NAMED} more" if len(strays) > MOST_NAMED else ""
-        warnings.warn(
-            f"{where(first)}: the stop {instance.ids[first]!r} {fault}. Check its coordinates."
-            + (f" Likewise {named}{more}." if others else ""),
-            stacklevel=3,
-        )
+        likewise = f" Likewise {listed}{more}." if others else ""
+        return f"{where(first)}: the stop {instance.ids[first]!r} {fault}. Check its coordinates.{likewise}"
 
-    sound, globe = np.arange(len(points)), rule == "great_circle"
-    if globe and (zero := ~points.any(axis=1)).any() and (RULES[rule](points[~zero], np.zeros(2)) > OPEN_SEA_KM).all():
-        warn(sound[zero], "is at latitude and longitude 0, 0, in the open sea, as when an address was not found")
-        sound = sound[~zero]
-    far, distances = _far_ones(points[sound], rule)
-    if len(far):
-        distance = f"{distances[0]:,.0f} km" if globe else f"{distances[0]:g}"
-        warn(sound[far], f"is far from the others, {distance} from their middle")
+    globe = rule == "great_circle"
+    zero = np.count_nonzero(points, axis=1) == 0
+    if globe and zero.any() and (RULES[rule](points[~zero], np.zeros(2)) > OPEN_SEA_KM).all():
+        fault = "is at latitude and longitude 0, 0, in the open sea, as when an address was not found"
+        raise InputError(named(np.flatnonzero(zero), fault))
+    if not globe and zero.any() and (~zero).sum() > 2:
+        # Several addresses may have failed, so one of them stands for all.
+        far, distances = _far_ones(np.vstack([np.zeros(2), points[~zero]]), rule)
+        is_depot = zero[0] and zero.sum() == 1 and distances.max(initial=0) < FAR_DEPOT
+        if 0 in far and not is_depot:
+            fault = "is at 0, 0, far from all others, as when an address was not found"
+            raise InputError(named(np.flatnonzero(zero), fault))
+    far, distances = _far_ones(points, rule)
+    if not len(far):
+        return
+    distance = f"{distances[0]:,.0f} km" if globe else f"{distances[0]:g}"
+    message = named(far, f"is far from the others, {distance} from their middle")
+    if globe and distances.max() > ABSURD_KM:
+        raise InputError(f"{message} If they are right, give the costs as --matrix.")
+    warnings.warn(f"{message} It is visited where it is said to be.", stacklevel=2)
 
 
 def _far_ones(points: np.ndarray, rule: str) -> tuple[np.ndarray, np.ndarray]:

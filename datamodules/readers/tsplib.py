@@ -1,6 +1,5 @@
 """TSPLIB's instances, symmetric or not, and its tours."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,7 +39,7 @@ def read_tsplib(path: str | Path) -> Instance:
     if rule != "EXPLICIT":
         ids, points = _nodes(sections, "NODE_COORD_SECTION", count)
         if rule in ("EUC_2D", "CEIL_2D"):
-            _warn_if_flattened(sections, rule, points)
+            refuse_flattening(sections.entry("EDGE_WEIGHT_TYPE").where, rule, points)
         rule = "euclidean" if rule == "EXACT_2D" else rule
         return Instance(name, ids, points, rule, fixed_edges=_fixed_edges(sections, ids))
     weights, ids, shown = _weights(sections, count, kind == "TSP"), list(range(1, count + 1)), None
@@ -85,15 +84,13 @@ def _nodes(sections: Sections, section: str, count: int) -> tuple[list[int], np.
     return list(points), np.stack(list(points.values()))
 
 
-def _warn_if_flattened(sections: Sections, rule: str, points: np.ndarray) -> None:
+def refuse_flattening(where: str, rule: str, points: np.ndarray) -> None:
     """These rules round each distance to a whole number, which leaves nothing of a map as small as the unit square."""
     spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
     if 0 < spacing < FLATTENED_BELOW and not np.array_equal(points, points.round()):
-        warnings.warn(
-            f"{sections.entry('EDGE_WEIGHT_TYPE').where}: {rule} rounds each distance to a whole number, and these "
-            f"points are only about {spacing:.2g} apart, so long and short tours measure alike. Write EXACT_2D "
-            "there, or scale the coordinates up.",
-            stacklevel=2,
+        raise InputError(
+            f"{where}: {rule} rounds each distance to a whole number, and these points are only about {spacing:.2g} "
+            "apart, so long and short tours would measure alike. Write EXACT_2D in its place, or scale the points up."
         )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from datamodules.readers.stop_names import StopIndex
-from solvers.fleet import Fleet
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 
 MAX_DAY_STOPS = 500

@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.readers.coordinates import read_coordinates, read_demands
 from datamodules.readers.problems import read_costs
 from datamodules.readers.stop_names import StopIndex
+from datamodules.readers.stops import read_amounts, read_places
 from datamodules.readers.table import Table, fold, read_table
 from datamodules.routes.faults import Faults
 from datamodules.routes.log import MAX_DAY_STOPS, Day, Log
+from datamodules.routes.order import ORDER_COLUMNS, driving_order
 from datamodules.routes.task import RoutingTask
-from solvers.fleet import Fleet
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 from surefoot_base.errors import InputError
 
-ORDER_COLUMNS = ("position", "sequence", "seq")
-"""Columns that give a route's driving order, where its rows are not in it."""
+ROUTE_COLUMNS = ("route", "route id", "tour", "trip", "vehicle", "vehicle id", "van", "truck", "driver")
+"""The first of these that a log has tells a day's routes apart."""
 
 Legs = list[tuple[int, int]]
 
@@ -35,9 +36,9 @@ def read_log(task: RoutingTask, day_first: bool | None = None) -> Log:
     return Log(reader.places, days, reader.day_first)
 
 
-def read_places(task: RoutingTask) -> Instance:
+def _all_places(task: RoutingTask) -> Instance:
     """All stops, starting at the depot. Beside a table of costs, coordinates serve for drawing."""
-    located = None if task.stops is None else replace(read_coordinates(task.stops), name=str(task.stops), demands=None)
+    located = None if task.stops is None else replace(read_places(task.stops), name=str(task.stops))
     places = read_costs(task.matrix) if task.matrix else located
     assert places is not None
     if task.matrix and located is not None:
@@ -51,7 +52,7 @@ def read_places(task: RoutingTask) -> Instance:
 
 class _Reader:
     def __init__(self, task: RoutingTask, day_first: bool | None) -> None:
-        self.task, self.places, self.faults = task, read_places(task), Faults()
+        self.task, self.places, self.faults = task, _all_places(task), Faults()
         self.index, self.depot = StopIndex(self.places.ids), self.places.start
         self.log = read_table(task.log, ("date", "from", "to", "route", "stop", *ORDER_COLUMNS))
         self.day_first, self.order_proved = day_first, False
@@ -75,20 +76,14 @@ class _Reader:
     def _routes(self, table: Table) -> dict[tuple[np.datetime64, str], list[int]]:
         """The stops of each day's routes, in driving order. The depot may be listed or not."""
         dates, stops = self._dates(table), self._stops(table, "stop")
-        names = list(map(fold, table.text("route"))) if table.has("route") else [""] * len(table)
-        if not table.has("route"):
+        column = next(filter(table.has, ROUTE_COLUMNS), None)
+        names = [""] * len(table) if column is None else list(map(fold, table.text(column)))
+        if column is None:
             self.faults.add("Each day counts as one route.", f"{table.path}: there is no column 'route'")
-        order = next((table.numbers(name) for name in ORDER_COLUMNS if table.has(name)), None)
-        if order is None:
-            order = np.arange(len(table))
-            if column := _other_order(table, list(zip(dates, names, strict=True))):
-                fault = (
-                    f"{table.path}: the column {column!r} numbers each route's stops, in another order than the rows"
-                )
-                self.faults.add("The rows' order counts. If it is the driving order, rename it `position`.", fault)
+        order = driving_order(table, list(zip(dates, names, strict=True)), self.day_first)
         routes = defaultdict(list)
         for row in np.argsort(order, kind="stable").tolist():
-            if table.has("route") and not names[row]:
+            if column is not None and not names[row]:
                 self.faults.add("Rows without a route are left out.", f"{table.where(row)}: the route is empty")
             elif (stop := stops[row]) is not None:
                 routes[dates[row], names[row]].append(stop)
@@ -99,7 +94,7 @@ class _Reader:
         orders: dict[np.datetime64, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         if self.task.orders:
             table = read_table(self.task.orders, ("date", "stop", "demand"))
-            demands = read_demands(table)
+            demands = read_amounts(table)
             for row, (date, stop) in enumerate(zip(self._dates(table), self._stops(table, "stop"), strict=True)):
                 if stop is not None and stop != self.depot:
                     demand = 0.0 if demands is None else demands[row]
@@ -142,7 +137,8 @@ class _Reader:
         return day
 
     def _check(self, day: Day, visited: set[int]) -> None:
-        task, ids, (vehicles, capacity) = self.task, self.places.ids, day.fleet
+        task, ids = self.task, self.places.ids
+        vehicles, capacity = day.fleet.vehicles, day.fleet.capacity
         degrees = np.stack([np.bincount(ends, minlength=len(ids)) for ends in day.legs.T])
         if odd := [stop for stop in sorted(visited) if (degrees[:, stop] != 1).any()]:
             out, back = degrees[:, odd[0]]
@@ -180,16 +176,3 @@ class _Reader:
                 fault = f"{table.where(row)}, column {column!r}: there is no stop {name!r} in {self.places.name}"
                 self.faults.add(f"Those rows of {Path(table.path).name} are left out.", fault)
         return [known[name] for name in names]
-
-
-def _other_order(table: Table, routes: list[tuple[np.datetime64, str]]) -> str | None:
-    """A column that counts each route's rows from 0 or 1, but not in the order in which they stand."""
-    for column in table.single_titles():
-        if fold(column) != "stop" and all(map(str.isdecimal, table.text(column))):
-            numbers = defaultdict(list)
-            for route, cell in zip(routes, table.text(column), strict=True):
-                numbers[route].append(int(cell))
-            counts = all(min(each) <= 1 and (np.diff(sorted(each)) == 1).all() for each in numbers.values())
-            if counts and any(each != sorted(each) for each in numbers.values()):
-                return column
-    return None

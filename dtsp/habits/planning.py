@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from datamodules.routes.log import Day, Job
-from solvers.fleet import Fleet, Overloaded, fleet_routes
+from solvers.fleet.obstacles import refuse_cut_off_stops
+from solvers.fleet.plan import Plan, Unservable
+from solvers.fleet.planning import Terms, fleet_plan
+from solvers.tsp import Instance
 from solvers.tsp.tours import searched_route
 from surefoot_base.errors import require
 
@@ -14,53 +17,47 @@ ITERATIONS_A_STOP = 10
 """Chances point the search to few legs, so it settles much sooner than on distances."""
 BRIEF_ITERATIONS_A_STOP = 20
 LEAST_DISTANCE_WEIGHT = 1e-3
-"""Even the most familiar plan breaks ties by distance, and avoids a road that a huge cost closes."""
+"""Even the most familiar plan breaks ties by distance."""
 
 
-def familiar_routes(
-    job: Job,
-    chances: np.ndarray,
-    familiarity: float = 1.0,
-    seed: int = 0,
-    time_limit: float | None = None,
-    brief: bool = False,
-) -> list[np.ndarray]:
-    """Routes for a job, as positions from its start, given the `chances` (N, N) that planners would drive each leg.
+def familiar_plan(
+    instance: Instance, terms: Terms, chances: np.ndarray, familiarity: float = 1.0, brief: bool = False
+) -> Plan:
+    """A plan within the `terms`, given the `chances` (N, N) that planners would drive each leg.
 
     A leg costs (1 - familiarity) distance / typical distance - familiarity sqrt(chance). The root prefers two fair
     legs to a sure one and an unheard-of one. At 0 the plan is the shortest, and at 1 every vehicle goes out.
     Below 1 the search is as long as that for a shortest plan, unless it is to be `brief`.
     """
     require(0 <= familiarity <= 1, "familiarity", familiarity, "between 0 and 1")
-    instance, costs = job.instance, job.instance.distances()
-    effort = ITERATIONS_A_STOP if familiarity == 1 else BRIEF_ITERATIONS_A_STOP if brief else 0
-    iterations = effort * len(instance) or None
-    if familiarity:
-        typical = np.quantile(costs[costs > 0], 0.25) if (costs > 0).any() else 1.0
-        costs = max(1 - familiarity, LEAST_DISTANCE_WEIGHT) * costs / typical - familiarity * np.sqrt(chances)
-        np.fill_diagonal(costs, 0)
-    if job.fleet == Fleet(1):
-        return [searched_route(replace(instance, weights=costs), seed, time_limit)[0]]
-    return fleet_routes(
-        instance,
-        job.fleet,
-        costs=costs,
-        all_out=familiarity == 1,
-        seed=seed,
-        time_limit=time_limit,
-        iterations=iterations,
-    )
+    distances = instance.distances()
+    typical = np.quantile(distances[distances > 0], 0.25) if (distances > 0).any() else 1.0
+    # The costs stay in the distances' unit, which is also that of the vehicles' fixed costs.
+    costs = distances - familiarity / max(1 - familiarity, LEAST_DISTANCE_WEIGHT) * typical * np.sqrt(chances)
+    np.fill_diagonal(costs, 0)
+    if not terms.concern(instance):
+        refuse_cut_off_stops(instance)
+        costs[distances >= instance.no_road] = instance.no_road
+        tour, _ = searched_route(replace(instance, weights=costs), terms.seed, terms.time_limit, terms.progress)
+        return Plan(instance, [tour]).checked()
+    # Windows and risks take a full search, whatever the costs.
+    if instance.times is None and terms.delays is None and (familiarity == 1 or brief):
+        iterations = ITERATIONS_A_STOP if familiarity == 1 else BRIEF_ITERATIONS_A_STOP
+        terms = terms._replace(iterations=iterations * len(instance))
+    return fleet_plan(instance, terms, costs, all_out=familiarity == 1)
 
 
-def logged_day_routes(job: Job, chances: np.ndarray, familiarity: float = 1.0) -> tuple[list[np.ndarray], bool]:
-    """As `familiar_routes`, and whether they fit. Where a log's orders exceed its fleet, the capacity grows."""
-    fleet, demands = job.fleet, job.instance.demands
+def logged_day_routes(job: Job, chances: np.ndarray, familiarity: float = 1.0) -> tuple[Sequence[np.ndarray], bool]:
+    """The routes of a brief search, and whether they fit. Where a log's orders exceed its fleet, the capacity grows."""
+    instance = replace(job.instance, no_road=np.inf)
+    fleet, demands = job.fleet, instance.amounts[0]
     while True:
         try:
-            return familiar_routes(job._replace(fleet=fleet), chances, familiarity, brief=True), fleet == job.fleet
-        except Overloaded:
-            assert fleet.capacity is not None and demands is not None
-            fleet = fleet._replace(capacity=max(1.05 * fleet.capacity, demands.max(), demands.sum() / fleet.vehicles))
+            return familiar_plan(instance, Terms([fleet]), chances, familiarity, brief=True).routes, fleet == job.fleet
+        except Unservable:
+            if fleet.room > demands.sum():
+                raise
+            fleet = fleet._replace(capacity=max(1.05 * fleet.room, demands.max(), demands.sum() / fleet.vehicles))
 
 
 def planned_legs(day: Day, routes: Sequence[np.ndarray]) -> np.ndarray:

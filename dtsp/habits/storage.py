@@ -1,12 +1,14 @@
 """A log as plain data and tensors, so that a checkpoint is enough to plan and loads without pickle."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from datamodules.readers.cost_checks import no_road_cost
 from datamodules.routes.log import Day, Log
-from solvers.fleet import Fleet
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 from surefoot_base.errors import InputError
 
@@ -28,7 +30,7 @@ def packed(log: Log) -> dict[str, Any]:
                 "date": str(day.date),
                 "stops": day.stops.tolist(),
                 "demands": day.demands.tolist(),
-                "fleet": list(day.fleet),
+                "fleet": [day.fleet.vehicles, day.fleet.capacity],
                 "legs": day.legs.ravel().tolist(),
             }
             for day in log.days
@@ -41,6 +43,8 @@ def unpacked(stored: dict[str, Any]) -> Log:
         raise InputError("The model of habits was written by a newer Surefoot. Upgrade this one.")
     points, weights = (None if stored[name] is None else stored[name].cpu().numpy() for name in ("points", "weights"))
     places = Instance("the model's places", stored["ids"], points, stored["rule"], weights, start=stored["depot"])
+    if weights is not None:
+        places = replace(places, no_road=no_road_cost(weights))
     return Log(places, [_day(**day) for day in stored["days"]], stored.get("day_first"))
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from solvers.fleet import Fleet, Overloaded, fleet_routes
+from solvers.fleet.plan import Unservable
+from solvers.fleet.planning import Terms, fleet_plan
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance, distance_matrix
 from surefoot_base.spreadsheets import write_csv
 
@@ -57,8 +59,8 @@ def planned_day(minutes: np.ndarray, friday: bool, rng: np.random.Generator) -> 
         costs = planners_costs(minutes, friday) * rng.lognormal(0, 0.05, minutes.shape)
         day = Instance("day", NAMES, weights=costs, demands=crates).among(stops.tolist())
         try:
-            return day, fleet_routes(day, FLEET, costs=day.weights, all_out=True, iterations=300)
-        except Overloaded:
+            return day, list(fleet_plan(day, Terms([FLEET], iterations=300), all_out=True).routes)
+        except Unservable:
             continue
 
 
@@ -77,7 +79,7 @@ def main() -> None:
     write_csv(HERE / "last_week.csv", header, [row for row in visits if last_week <= row[0] < today])
     write_csv(HERE / "orders.csv", ["date", "stop", "demand"], [row for row in orders if row[0] < today])
     write_csv(HERE / "today.csv", ["stop", "demand"], [row[1:] for row in orders if row[0] == today])
-    write_csv(HERE / "fleet.csv", ["date", "vehicles", "capacity"], [(date, *FLEET) for date in dates[:-1]])
+    write_csv(HERE / "fleet.csv", ["date", "vehicles", "capacity"], [(date, *FLEET[:2]) for date in dates[:-1]])
 
 
 if __name__ == "__main__":

@@ -26,6 +26,9 @@ JOURNAL = 20_000
 TOUR, PLACE, STACK, STACKED, TOUCHED, MOVES, ORIGINS, SIZES, COUNTERS = range(9)
 STOPS, HEIGHT, CHAIN, REVERSALS = range(4)
 NO_MOVE, TWO_OPT, TWO_OPT_TWICE, SWAP, REVERSE_BOTH = range(5)
+# In place of a square table, `costs` may have a row for each point: its three coordinates, a stop to which it must be
+# joined or else -1, and the negative cost of that leg.
+PARTNER, REWARD = 3, 4
 
 
 def new_state(tour: np.ndarray) -> np.ndarray:
@@ -102,7 +105,7 @@ def _kick(costs: np.ndarray, near: np.ndarray, state: np.ndarray, random: np.uin
     for cut in range(4):
         stop = state[MOVES, cut]
         after = state[TOUR, (state[PLACE, stop] + 1) % count]
-        change += costs[state[MOVES, (cut + 2) % 4], after] - costs[stop, after]
+        change += _leg(costs, state[MOVES, (cut + 2) % 4], after) - _leg(costs, stop, after)
         _wake(state, stop)
         _wake(state, after)
     a, b, c, d = state[MOVES, 0], state[MOVES, 1], state[MOVES, 2], state[MOVES, 3]
@@ -168,7 +171,7 @@ def _best_move(
             if t3 == t1 or t4 == t2 or _is_new(state, t3, t4):
                 continue
             gain4 = gain3 + _cost(costs, t3, t4, way)
-            if turn4 < 0 and gain4 - costs[t1, t4] > tolerance:
+            if turn4 < 0 and gain4 - _leg(costs, t1, t4) > tolerance:
                 return TWO_OPT, t3, t4, t4, t4, gain4
             for rank5 in range(near.shape[2]):
                 t5 = near[side, t4, rank5]
@@ -275,7 +278,18 @@ def _steps(state: np.ndarray, origin: int, stop: int, way: int) -> int:
 
 @routine
 def _cost(costs: np.ndarray, a: int, b: int, way: int) -> float:
-    return costs[a, b] if way > 0 else costs[b, a]
+    return _leg(costs, a, b) if way > 0 else _leg(costs, b, a)
+
+
+@routine
+def _leg(costs: np.ndarray, a: int, b: int) -> float:
+    if costs.shape[1] == costs.shape[0]:
+        return costs[a, b]
+    if costs[a, PARTNER] == b:
+        return costs[a, REWARD]
+    squared = (costs[a, 0] - costs[b, 0]) ** 2 + (costs[a, 1] - costs[b, 1]) ** 2 + (costs[a, 2] - costs[b, 2]) ** 2
+    # This is also 0 for a point without coordinates.
+    return np.sqrt(squared) if squared > 0 else 0.0
 
 
 @routine

@@ -1,6 +1,7 @@
-"""Distance rules: plain Euclidean, great-circle kilometres, and the four of TSPLIB, which give whole numbers."""
+"""Distance rules: plain Euclidean, great-circle kilometres, and the rounded ones of TSPLIB and VRPLIB."""
 
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -41,6 +42,8 @@ RULES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "great_circle": _great_circle,
     "EUC_2D": lambda a, b: np.floor(np.sqrt(_squared(a, b)) + 0.5),
     "CEIL_2D": lambda a, b: np.ceil(np.sqrt(_squared(a, b))),
+    "FLOOR_2D": lambda a, b: np.floor(np.sqrt(_squared(a, b))),
+    "tenths": lambda a, b: np.floor(np.sqrt(100 * _squared(a, b))) / 10,
     "ATT": lambda a, b: np.ceil(np.sqrt(_squared(a, b) / 10)),
     "GEO": _geo,
 }
@@ -79,7 +82,9 @@ def checked_distances(distances: np.ndarray, directed: bool = False) -> np.ndarr
 
 
 def is_symmetric(distances: np.ndarray) -> bool:
-    return np.array_equal(distances, distances.T)
+    # Square blocks stay in the processor's cache, which a whole large table's transpose does not.
+    blocks = [slice(start, start + 256) for start in range(0, len(distances), 256)]
+    return all(np.array_equal(distances[a, b], distances[b, a].T) for a, b in combinations_with_replacement(blocks, 2))
 
 
 def into_unit_square(points: np.ndarray) -> np.ndarray:

@@ -20,26 +20,34 @@ class Panel(NamedTuple):
     labels: Sequence[str] = ()
     paths: Sequence[np.ndarray] = ()
     """Drawn in place of the closed tour, each in its own colour and with arrows: the stops as they are visited."""
+    skipped: Sequence[int] = ()
+    """The points that are left out, which get a cross."""
 
 
 def draw_tours(panels: Sequence[Panel], columns: int) -> Figure:
-    """A grid of tours, with a square at each start. Titles and labels are drawn as they are, never as formulas."""
+    """A grid of tours."""
     rows, side = -(-len(panels) // columns), 7 if len(panels) == 1 else 3
     figure = Figure(figsize=(side * columns, side * rows), layout="constrained")
-    for number, (title, points, tour, labels, paths) in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, columns, number)
-        for path in paths or [np.append(tour, tour[0])]:
-            (line,) = axes.plot(*points[path].T, "o-", linewidth=1, markersize=4 if len(points) <= 200 else 1.5)
-            if paths and len(points) <= MAX_LABELS:
-                draw_arrows(axes, points[path[:-1]], points[path[1:]], line.get_color())
-        axes.plot(*points[tour[0]], "s", color="tab:red")
-        if len(labels) <= MAX_LABELS:
-            for label, point in zip(labels, points, strict=False):
-                axes.annotate(label, point, (3, 3), textcoords="offset points", fontsize=7, parse_math=False)
-        axes.set_title(title, fontsize=10, parse_math=False)
-        axes.set_aspect("equal", adjustable="datalim")
-        axes.set(xticks=[], yticks=[])
+    for number, panel in enumerate(panels, 1):
+        draw_panel(figure.add_subplot(rows, columns, number), panel)
     return figure
+
+
+def draw_panel(axes: Axes, panel: Panel) -> None:
+    """A square marks the start. Titles and labels are drawn as they are, never as formulas."""
+    title, points, tour, labels, paths, skipped = panel
+    for path in paths or [np.append(tour, tour[0])]:
+        (line,) = axes.plot(*points[path].T, "o-", linewidth=1, markersize=4 if len(points) <= 200 else 1.5)
+        if paths and len(points) <= MAX_LABELS:
+            draw_arrows(axes, points[path[:-1]], points[path[1:]], line.get_color())
+    axes.plot(*points[tour[0]], "s", color="tab:red")
+    axes.plot(*points[list(skipped)].T, "x", color="black")
+    if len(labels) <= MAX_LABELS:
+        for label, point in zip(labels, points, strict=False):
+            axes.annotate(label, point, (3, 3), textcoords="offset points", fontsize=7, parse_math=False)
+    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xticks=[], yticks=[])
 
 
 def draw_arrows(axes: Axes, origins: np.ndarray, targets: np.ndarray, colour: ColorType) -> None:

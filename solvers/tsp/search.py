@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
+from solvers.effort import Effort, Progress, time_left
 from solvers.tsp.assignment import cheapest_assignment, patched_tour
 from solvers.tsp.chains import iterate, new_state
 from solvers.tsp.distances import is_symmetric
@@ -19,19 +20,30 @@ MAX_ENUMERATED = 7
 MAX_ASSIGNED = 2_000
 """Past this size the assignment relaxation takes longer than it saves."""
 _KICKS_AT_ONCE = 50
+_RELAXING_SECONDS = 1e-6
+"""The assignment relaxation is worth its time only within a limit of this many seconds for each pair of stops."""
 
 
-def short_tour(costs: np.ndarray, seed: int = 0, time_limit: float | None = None) -> np.ndarray:
-    """A closed tour (N,) for finite float64 `costs` (N, N), from row to column, with a zero diagonal.
+def tour_effort(count: int, directed: bool, time_limit: float | None, progress: Progress | None = None) -> Effort:
+    """Without a `time_limit`, in seconds, the effort depends only on the size, and a seed repeats the result."""
+    kicks = int(np.clip(count * (DIRECTED_KICKS_A_STOP if directed else KICKS_A_STOP), FEWEST_KICKS, MOST_KICKS))
+    if time_limit is not None:
+        kicks = max(kicks, count**3)
+    return Effort(kicks / _KICKS_AT_ONCE, time_limit, progress)
 
-    Without a `time_limit`, in seconds, the effort depends only on the size, and a seed repeats the result.
-    """
-    began, count = time.perf_counter(), len(costs)
+
+def short_tour(
+    costs: np.ndarray, seed: int = 0, time_limit: float | None = None, progress: Progress | None = None
+) -> np.ndarray:
+    """A closed tour (N,) for finite float64 `costs` (N, N), from row to column, with a zero diagonal."""
+    count = len(costs)
+    began = time.perf_counter()
     if count <= MAX_ENUMERATED:
         tours = np.array([(0, *rest) for rest in permutations(range(1, count))])
         return tours[costs[tours, np.roll(tours, -1, 1)].sum(1).argmin()]
     directed = not is_symmetric(costs)
-    relaxed = directed and count <= MAX_ASSIGNED
+    effort = tour_effort(count, directed, time_left(time_limit, began), progress)
+    relaxed = directed and count <= MAX_ASSIGNED and (time_limit or np.inf) > _RELAXING_SECONDS * count**2
     if relaxed:
         # Reduced costs rank tours alike, and tell better which legs are promising.
         assignment = cheapest_assignment(costs)
@@ -41,22 +53,35 @@ def short_tour(costs: np.ndarray, seed: int = 0, time_limit: float | None = None
     if costs.min() >= 0 and costs.max() > (ceiling := 2 * costs[best, np.roll(best, -1)].sum()):
         # A table may mark a closed road by a huge cost, which would drown the others in rounding.
         costs = np.minimum(costs, ceiling)
-    onward = neighbour_lists(costs)
-    near = np.stack([neighbour_lists(costs.T) if directed else onward, onward])
+    onward = neighbour_lists(costs, lambda: effort.spent > 0.25)
+    near = np.stack([neighbour_lists(costs.T, lambda: effort.spent > 0.25) if directed else onward, onward])
     nearby = np.abs(np.take_along_axis(costs, onward, 1))
     typical = float(np.quantile(nearby[nearby > 0], 0.25)) if nearby.any() else 0.0
     tolerance = max(1e-9 * typical, 1e-14 * max(costs.max(), -costs.min()))
-    kicks = int(np.clip(count * (DIRECTED_KICKS_A_STOP if directed else KICKS_A_STOP), FEWEST_KICKS, MOST_KICKS))
-    if time_limit is not None:
-        kicks = max(kicks, count**3)
-    state, random, excess = new_state(best), np.random.default_rng(seed), 0.0
-    for done in range(0, kicks, _KICKS_AT_ONCE):
-        progress = max(done / kicks, (time.perf_counter() - began) / time_limit if time_limit else 0)
-        if (done and progress >= 1) or (relaxed and costs[best, np.roll(best, -1)].sum() <= tolerance):
-            break
-        allowances = random.exponential(HEAT * typical * max(0, 1 - progress), _KICKS_AT_ONCE)
+    return cooled(costs, near, best, directed, typical, tolerance, seed, effort, relaxed)
+
+
+def cooled(
+    costs: np.ndarray,
+    near: np.ndarray,
+    best: np.ndarray,
+    directed: bool,
+    typical: float,
+    tolerance: float,
+    seed: int,
+    effort: Effort,
+    relaxed: bool = False,
+) -> np.ndarray:
+    """Improve the tour `best` in place until the effort is spent. With `relaxed` costs, a tour of 0 ends that early."""
+    state = new_state(best)
+    random = np.random.default_rng(seed)
+    excess = 0.0
+    while not (relaxed and costs[best, np.roll(best, -1)].sum() <= tolerance):
+        allowances = random.exponential(HEAT * typical * max(0, 1 - effort.spent), _KICKS_AT_ONCE)
         bits = random.integers(2**64, dtype=np.uint64)
         excess = iterate(costs, near, state, best, directed, tolerance, allowances, bits, excess)
+        if not effort.goes_on(1.0):
+            break
     return best
 
 

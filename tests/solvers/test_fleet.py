@@ -4,15 +4,22 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from solvers.fleet import Fleet, fleet_routes
+from solvers.fleet.planning import Terms, fleet_plan
+from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 from surefoot_base.errors import InputError
+
+
+def fleet_routes(day, fleet, iterations, all_out=False):
+    return fleet_plan(day, Terms([fleet], iterations=iterations), all_out=all_out).routes
 
 
 def depot_and_five(seed=0, scale=1.0, **options):
     rng = np.random.default_rng(seed)
     costs = scale * rng.uniform(1, 9, (6, 6)) * (1 - np.eye(6))
-    return Instance("day", list("ABCDEF"), weights=costs, demands=scale * rng.integers(1, 4, 6), start=2, **options)
+    demands = scale * rng.integers(1, 4, 6)
+    demands[[2, options.get("end", 2)]] = 0
+    return Instance("day", list("ABCDEF"), weights=costs, demands=demands, start=2, **options)
 
 
 @pytest.mark.parametrize("options", [{}, {"open": True}, {"end": 4}])
@@ -46,11 +53,26 @@ def test_decimal_demands_fill_a_vehicle_and_never_overfill_it(demands, routes):
     ("demands", "message"),
     [
         ([1, 7, 0, 1, 1, 1], "'B' has a demand of 7, above the capacity of 6"),
-        ([3, 3, 0, 3, 3, 3], "add up to 15, but 2 vehicles of capacity 6 carry 12. It takes at least 3"),
-        ([4, 4, 0, 4, 0, 0], "no way was found to pack"),
+        ([3, 3, 0, 3, 3, 3], "add up to 15, but 2 vehicles of capacity 6 can carry 12. It takes at least 3"),
+        ([4, 4, 0, 4, 0, 0], "The best leaves out 1: '[ABD]' finds no vehicle with room left"),
         ([1, np.nan, np.nan, 1, 1, 1], "the demand of 'B' is missing"),
+        ([1, 1, 2, 1, 1, 1], "'C' is the depot, but has a demand of 2"),
     ],
 )
 def test_demands_that_do_not_fit_are_refused(demands, message):
     with pytest.raises(InputError, match=message):
         fleet_routes(replace(depot_and_five(), demands=np.array(demands)), Fleet(2, 6), iterations=50)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rounding_noise_in_distances_of_tenths_does_not_hide_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    count = 4 + seed % 3
+    corners = rng.integers(0, 4, (count + 1, 2)) * 0.1
+    blocks = np.abs(corners[:, None] - corners).sum(2)
+    day = Instance("day", range(count + 1), weights=blocks, demands=np.append(0, np.ones(count)))
+    orders = permutations(range(1, count + 1))
+    least = min(
+        day.length(np.array([0, *order[:cut], 0, *order[cut:]])) for order in orders for cut in range(count - 3, 4)
+    )
+    assert sum(map(day.length, fleet_routes(day, Fleet(2, 3), 100))) == pytest.approx(least)

@@ -1,5 +1,6 @@
 """A small log with the day before the month, and the later inputs that lean on it."""
 
+import pandas as pd
 import pytest
 
 from datamodules.routes.reading import read_log
@@ -9,6 +10,7 @@ from dtsp.habits.fitting import fitted
 from dtsp.habits.storage import packed, unpacked
 from surefoot.cli import main
 from surefoot.habits import backtest_routes, load_habits, update_habits
+from surefoot.routing import route
 
 STOPS = "Customer,lat,lon\nYard,48.10,11.50\nInn,48.15,11.62\nMill,48.19,11.55\n"
 
@@ -45,13 +47,20 @@ def test_a_model_that_stored_no_order_opens(model):
     assert stored.pop("day_first") is True and unpacked(stored).day_first is None
 
 
-def test_route_reads_dates_as_the_log_did_and_doubts_a_new_stop_at_sea(model, tmp_path, capsys):
+def test_route_reads_dates_as_the_log_did_and_refuses_a_new_stop_at_sea(model, tmp_path, capsys, refusal):
     (tmp_path / "day.csv").write_text("date,stop,lat,lon\n01.04.2025,Inn,48.15,11.62\n01.04.2025,New,0,0\n")
     words = ["route", f"--input={tmp_path / 'day.csv'}", f"--ckpt_path={model}", f"--output={tmp_path / 'plan.csv'}"]
-    with pytest.warns(UserWarning) as caught:
-        main([*words, "--date=01.04.2025"])
+    assert "line 3: the stop 'New' is at latitude" in refusal(*words, "--date=01.04.2025")
+    (tmp_path / "day.csv").write_text("date,stop\n01.04.2025,Inn\n")
+    main([*words, "--date=01.04.2025"])
     assert "by habits for 2025-04-01" in capsys.readouterr().out
-    assert sum("line 3: the stop 'New' is at latitude" in str(each.message) for each in caught) == 1
+
+
+def test_windows_go_before_habits(model):
+    day = pd.DataFrame({"stop": ["Yard", "Inn", "Mill"], "earliest": ["08:00", "10:00", None]})
+    day["latest"] = ["12:00", "11:00", "08:30"]
+    plan = route(day, ckpt_path=model, date="2025-04-01", speed=40)
+    assert plan.routes == [["Yard", "Mill", "Inn"]] and plan.visits.arrival[1] == "08:16"
 
 
 def test_a_back_test_of_one_day_is_quiet(tmp_path, monkeypatch, caplog):

@@ -9,6 +9,7 @@ import pytest
 from datamodules.readers.instances import read_instances, read_tour
 from datamodules.readers.lines import parse_line
 from surefoot.cli import main
+from surefoot.routing import find_tours
 
 CHECKPOINT = Path(__file__).parents[1] / "fixtures" / "v1" / "tsp.ckpt"
 METHODS = ["auto", "nn", "ni", "fi", "sa", "ils", "exact", "model", "shipped"]
@@ -149,14 +150,17 @@ def test_more_candidates_and_polish_each_help(command, method):
     assert (polished <= many + 1e-9).all() and (many <= one + 1e-9).all() and polished.sum() < many.sum() < one.sum()
 
 
-def test_the_default_is_auto_unless_an_option_of_the_model_is_given(command, capsys):
+def test_the_default_is_auto_unless_a_model_is_given(command, capsys):
     words = command(" ".join(map(str, 1000 * np.random.default_rng(1).random(100))), "exact")
     (best,), (found,) = routed(words), routed(words[:5])
     assert found["length"] == pytest.approx(best["length"])
     said = capsys.readouterr().out
     assert "by auto" in said and "%" not in said
-    (modelled,) = routed([*words[:5], "--polish=true"])
-    assert best["length"] <= modelled["length"] + 1e-9 < 1.01 * best["length"]
+    routed([*words[:5], "--polish=true", "--candidates=2"])
+    assert "by auto" in capsys.readouterr().out
+    (instance,) = read_instances("in.txt")
+    assert np.array_equal(find_tours([instance])[0] + 1, found["tour"])
+    routed([*words[:5], f"--ckpt_path={CHECKPOINT}", "--candidates=1"])
     assert "by model" in capsys.readouterr().out
 
 
@@ -189,9 +193,9 @@ def test_listed_stops_take_their_costs_from_a_matrix_and_share_vehicles(command)
     assert plan == {"name": "in", "length": 24, "routes": [["Yard", "Mill"], ["Yard", "Inn"]]}
 
 
-def test_a_customer_taken_for_the_depot_is_warned_of(command):
-    with pytest.warns(UserWarning, match="'A' is the depot, so its demand of 2 is not carried"):
-        main(command("name,x,y,demand\nA,0,0,2\nB,1,1,2\n", "auto", "--vehicles=1", "--capacity=2", "--plot=p.svg"))
+def test_a_customer_is_not_taken_for_the_depot(command, refusal):
+    words = command("name,x,y,demand\nA,0,0,2\nB,1,1,2\n", "auto", "--vehicles=1", "--capacity=2")
+    assert "'A' is the depot, but has a demand of 2" in refusal(*words)
 
 
 def test_an_unfinished_proof_is_not_called_optimal(command, capsys):

@@ -47,8 +47,8 @@ def test_an_odd_first_row_does_not_hide_the_header(read):
     assert (places.ids, places.rule) == (["A\nHigh St", "B", "C"], "great_circle")
     with pytest.raises(InputError, match="line 2, column 'lat'"):
         read(table.format("A,,"))
-    with pytest.warns(UserWarning, match="line 1: 'A,,' lacks coordinates"):
-        assert read("A,,\nB,0,1\nC,0,2\n").ids == ["B", "C"]
+    with pytest.raises(InputError, match="line 1: 'A' has no coordinates"):
+        read("A,,\nB,0,1\nC,0,2\n")
 
 
 def test_repeated_names_stay_apart(read):
@@ -100,3 +100,34 @@ def test_faults_are_named(read, text, message):
 def test_any_cells_give_an_instance_or_a_clear_error(read, header, body):
     with suppress(InputError):
         assert np.isfinite(read(header + body).distances()).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Latitude (deg),GPS Longitude\n-33.5,70.25\n",
+        "stop_lon,StopLat\n70.25,-33.5\n",
+        "lat,lon\n33°30'S,70°15'00\"E\n",
+        "lat;lon\nS 33° 30,0';E70 15\n",
+        "X,Y\n70.25 E,33.5° S\n",
+        "X,Y\n33:30:00s,70:15:00e\n",
+    ],
+)
+def test_degrees_as_maps_export_them(read, text):
+    places = read(text)
+    assert (places.rule, places.points.tolist()) == ("great_circle", [[-33.5, 70.25]])
+
+
+@pytest.mark.parametrize(
+    "points", ["18.06,59.33\n18.12,59.36\n17.99,59.31\n", "-122.42,37.77\n-74.01,40.71\n-87.63,41.88\n"]
+)
+def test_degrees_under_x_and_y_are_not_taken_for_a_flat_map(read, points):
+    for header in ("X,Y\n", "POINT_X,POINT_Y\n", ""):
+        with pytest.raises(InputError, match="look like degrees"):
+            read(header + points)
+    assert read("easting,northing\n" + points).rule == "euclidean"
+
+
+def test_a_longitude_in_the_column_of_latitudes_is_refused(read):
+    with pytest.raises(InputError, match=r"line 2, column 'lat': .* is not an angle"):
+        read("lat,lon\n70°15'E,33°30'S\n")

@@ -48,11 +48,49 @@ def test_spellings_give_one_table(saved, text, ids, name):
     assert list(table.ids) == list(ids) and table.distances().tolist() == COSTS
 
 
-def test_a_square_of_numbers_is_a_table_only_with_a_zero_diagonal(saved):
+@pytest.mark.parametrize("diagonal", [0, 9999])
+def test_a_square_of_numbers_with_one_value_on_its_diagonal_is_a_table(saved, diagonal):
     square = "{0} 1 2 3\n1 {0} 4 5\n2 4 {0} 6\n3 5 6 {0}\n"
-    assert [len(each) for each in read_instances(saved(square.format(0), "a.txt"))] == [4]
-    with pytest.warns(UserWarning, match="is read as 4 instances"):
-        assert [len(each) for each in read_instances(saved(square.format(99), "a.txt"))] == [2] * 4
+    (table,) = read_instances(saved(square.format(diagonal), "a.txt"))
+    assert table.distances()[1].tolist() == [1, 0, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",A,B,C\nA,0,1,2\nB,0,0,4\nC,0,0,0\n",
+        ",A,B,C\nA,,1,2\nB,,,4\nC,,,\n",
+        "km,A,B,C\nA\nB,1\nC,2,4\n",
+        "0,,\n1,0,\n2,4,0\n",
+        "from,to,km\nA,B,1\nA,C,2\nB,C,4\n",
+    ],
+)
+def test_one_triangle_holds_for_both_directions(saved, text):
+    assert read_instances(saved(text))[0].distances().tolist() == [[0, 1, 2], [1, 0, 4], [2, 4, 0]]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("from,to,cost", "{a},{b},{cost}"),
+        ("Road times\nDestinationID;fid;OriginID;entry_cost;total_cost", "{b};7;{a};1;{cost}"),
+        ("von,nach,Minuten", "{a},{b},{cost}"),
+        ("", "{a}\t{b}\t{cost}"),
+    ],
+)
+@pytest.mark.parametrize("names", ["ABC", [4, 5, 6]])
+def test_a_row_for_each_pair(saved, header, row, names):
+    rows = [row.format(a=names[a], b=names[b], cost=COSTS[a][b]) for a in range(3) for b in range(3) if a != b]
+    (table,) = read_instances(saved("\n".join([header, *rows])))
+    assert list(table.ids) == list(names) and table.distances().tolist() == COSTS
+
+
+@pytest.mark.parametrize(
+    ("code", "closed"), [(9999, True), (2**31, True), (100_000, True), (999, False), (4000, False)]
+)
+def test_a_code_far_above_all_costs_means_no_road(saved, code, closed):
+    (table,) = read_instances(saved(f"0,400,{code}\n420,0,700\n{code},650,0\n"))
+    assert table.no_road == (code if closed else np.inf)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +101,13 @@ def test_a_square_of_numbers_is_a_table_only_with_a_zero_diagonal(saved):
         (NAMED.replace(",4", ",far"), "line 3: 'far' is not a finite number"),
         (NAMED.replace("\nB", "\nD"), "line 3: the stop 'D' has a row, but no column"),
         (NAMED.replace("C,5,6,0\n", ""), "2 rows, but 3 columns"),
+        (",A,B,C\nA,0,0,0\nB,0,0,0\nC,0,0,0\n", "every cost is 0"),
+        (",A,B,C\nA,,,\nB,,,\nC,,,\n", "line 2, column 3: the empty cell"),
+        (",A,B,C,All\nA,0,1,2,3\nB,3,0,4,7\nC,5,6,0,11\nAll,8,7,6,21\n", "'All', look like totals"),
+        ("0,1,2,3,4\n1,0,2,3,4\n1,2,0,3,4\n1,2,3,0,4\n0,0,0,0,0\n", "every cost from 5 is 0"),
+        ("from,to,cost\nA,B,1\nB,A,1\nA,C,2\nC,A,2\nB,C,3\n", "no row from 'C' to 'B'"),
+        ("from,to,cost\nA,B,1\nB,A,1\nA,B,2\n", "line 2: the pair from 'A' to 'B' comes again"),
+        ("from,to,km,minutes\nA,B,1,2\nA,A,0,0\nB,A,1,2\n", "may be in 'km' or 'minutes'"),
     ],
 )
 def test_faults_are_named(saved, text, message):
@@ -72,8 +117,7 @@ def test_faults_are_named(saved, text, message):
 
 def test_listed_stops_are_matched_by_name_and_their_orders_add_up(saved):
     stops = saved("id,name,demand\n7,c,1\n8,B,2\n9,C,4\n", "stops.csv")
-    with pytest.warns(UserWarning, match="line 4: 'C' is listed again"):
-        (day,) = read_problems(stops, saved(NAMED), depot="A")
+    (day,) = read_problems(stops, saved(NAMED), depot="A")
     assert (day.ids, day.start, day.demands.tolist()) == (["C", "B", "A"], 2, [5, 2, 0])
     assert day.distances().tolist() == np.flip(COSTS).tolist()
     with pytest.raises(InputError, match=r"line 3, column 'stop': there is no stop 'Z' in .*costs.csv"):

@@ -1,8 +1,10 @@
 """Which column names the stops, and which stops look misplaced. A warning that a test does not expect fails it."""
 
+import numpy as np
 import pytest
 
 from datamodules.readers.problems import read_problems
+from datamodules.readers.stops import Reading
 from surefoot_base.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -59,13 +61,73 @@ def test_a_list_without_a_header_does_not_lose_its_first_stop(read, text):
         (places(["0,0", TOWN[0], "0,0"]), r"line 2: the stop 'S0' is at .* Likewise 'S2' \(.*line 4\)"),
         (places([*TOWN, "11.5,48.1"]), "line 7: the stop 'S5' is far from the others, 5,296 km"),
         (places(["52.5,13.4", *TOWN, "-48.1,11.5"]), "line 2: the stop 'S0' is far .* Likewise 'S6'"),
-        (places([*TOWN, "0,0"], "name,x,y"), "line 7: the stop 'S5' is far"),
-        ("\n".join([*TOWN, "0,0"]), "line 6: the stop 6 is far"),
+        (places([*TOWN, "0,0"], "name,x,y"), "line 7: the stop 'S5' is at 0, 0, far"),
+        ("\n".join([*TOWN, "0,0"]), "line 6: the stop 6 is at 0, 0"),
     ],
 )
 def test_a_misplaced_stop_is_named(read, text, message):
-    with pytest.warns(UserWarning, match=message):
+    with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_stop_in_another_town_is_visited_with_a_warning(read):
+    with pytest.warns(UserWarning, match="line 7: the stop 'S5' is far from the others, 50. km"):
+        assert len(read(places([*TOWN, "52.5,13.4"]))) == 6
+
+
+@pytest.mark.parametrize("costs", [None, COSTS])
+def test_two_dates_are_not_planned_as_one_day(read, tmp_path, costs):
+    text = "date,name,x,y\n,Inn,0,0\n2025-05-05,Shop,1,1\n2025-05-06,Mill,2,2\n"
+    with pytest.raises(InputError, match=r"stops of 2 dates.*--date"):
+        read(text, costs)
+    reading = Reading(day=np.datetime64("2025-05-06"))
+    (day,) = read_problems(tmp_path / "stops.csv", costs and tmp_path / "costs.csv", reading=reading)
+    assert day.ids == ["Inn", "Mill"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"),
+    [
+        ("earliest,latest,service", "08:30,14:00,10"),
+        ("Window Start,Window End,Service time (s)", "8:30:00,14:00:00,600"),
+        ("tw_open,tw_close,duration", "8:30 AM,2 pm,0:10"),
+        ("ReadyTime,DueDate,service_minutes", "510,840,10"),
+        ("from,to,dwell", "8h30,14h00,10 min"),
+        ("earliest (h),latest (h),service", "8.5,14,10"),
+        ("earliest,latest,service", "2025-05-05 08:30,2025-05-05T14:00:00,10"),
+        ("slot,service,note", "08:30 - 14:00,10,ring"),
+    ],
+)
+@pytest.mark.parametrize("costs", [None, COSTS])
+def test_windows_as_people_write_them(read, titles, cells, costs):
+    times = read(f"name,x,y,{titles}\nInn,0,0,,,\nMill,1,1,{cells}\n", costs).times
+    assert np.array(times).T.tolist() == [[-np.inf, np.inf, 0], [510, 840, 10]]
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "message"),
+    [
+        ("ab,bis", "08:30,14:00", "the column 'ab' has times such as '08:30'"),
+        ("earliest,latest", "22:00,02:00", "line 2: the window closes at '02:00', before it opens"),
+        ("earliest,latest", "8,14:00", "column 'earliest': '8' is not a time of day"),
+        ("earliest,latest", "08:00,noon", "column 'latest': 'noon'"),
+        ("latest,service", "50,-5", "column 'service': '-5' is not between 0"),
+        ("start,open,end", "08:00,09:00,10:00", "both 'start' and 'open'"),
+    ],
+)
+def test_doubtful_windows_are_refused(read, titles, cells, message):
+    with pytest.raises(InputError, match=message):
+        read(f"name,x,y,{titles}\nInn,0,0,{cells}\n")
+
+
+def test_columns_that_only_sound_like_times_are_left_alone(read):
+    assert read("name,x,y,open,service,created\nInn,0,0,1,express,2025-05-01 10:12\n").times is None
+
+
+def test_a_stop_that_is_listed_twice_with_windows_is_visited_twice(read):
+    with pytest.warns(UserWarning, match="'Mill' is repeated"):
+        day = read("name,latest\nInn,\nMill,10\nMill,90\n", COSTS)
+    assert day.ids == ["Inn", "Mill", "Mill (2)"] and day.times.latest.tolist() == [np.inf, 10, 90]
 
 
 @pytest.mark.parametrize(

@@ -114,9 +114,9 @@ def test_costs_by_direction_run_from_row_to_column(read, top):
     assert roads.directed and not roads.distances().diagonal().any()
 
 
-def test_rounding_that_flattens_a_map_is_warned_of_and_exact_2d_does_not_round(read):
+def test_rounding_that_flattens_a_map_is_refused_and_exact_2d_does_not_round(read):
     small = BOX.replace("2 3 4", "2 .3 .4").replace("3 3 0", "3 .3 0").replace("4 0 4", "4 0 .4")
-    with pytest.warns(UserWarning, match="line 4: EUC_2D rounds .* EXACT_2D"):
+    with pytest.raises(InputError, match=r"line 4: EUC_2D rounds .* EXACT_2D"):
         read(small)
     assert read(small.replace("EUC_2D", "EXACT_2D")).length(np.arange(4)) == pytest.approx(1.8)
 

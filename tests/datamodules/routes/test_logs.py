@@ -4,7 +4,7 @@ import pytest
 from datamodules.routes.features import FEATURES, leg_features, recall
 from datamodules.routes.reading import read_log
 from datamodules.routes.task import read_routing_task
-from solvers.fleet import Fleet
+from solvers.fleet.vehicles import Fleet
 from surefoot_base.errors import InputError
 
 STOPS = "name,x,y\nA,0,1\nYard,0,0\nB,1,1\nC,2,0\n"
@@ -35,6 +35,8 @@ def named(log, day):
         "Date;Route;Stop\n13.01.2025;1;b\n13.01.2025;2;C\n13.01.2025;1;A\n",
         "date,route,stop\n" + "".join(f"2025-01-13 08:00,v,{stop}\n" for stop in ["Yard", "B", "A", "Yard", "C"]),
         "date,route,position,stop\n2025-01-13,1,2,A\n2025-01-13,1,1,B\n2025-01-13,2,1,C\n",
+        "date,route,stop\n2025-01-13 10:30,1,A\n2025-01-13 09:00,1,B\n2025-01-13 09:10,2,C\n",
+        "date,van,Arrival time,stop\n2025-01-13,1,1:05 PM,A\n2025-01-13,2,9:10,C\n2025-01-13,1,9:00,B\n",
     ],
 )
 def test_each_form_of_log_gives_one_day(read, text):
@@ -44,8 +46,10 @@ def test_each_form_of_log_gives_one_day(read, text):
     assert (str(day.date), log.job(day).instance.ids) == ("2025-01-13", ["Yard", "A", "B", "C"])
 
 
-def test_an_order_under_an_unknown_name_is_warned_of(read):
-    with pytest.warns(UserWarning, match="'Stop No' numbers each route's stops.*rename it `position`"):
+def test_an_order_under_an_unknown_name_is_refused(read):
+    with pytest.raises(InputError, match=r"'Ankunft' puts a route's stops in another order.*call it `time`"):
+        read(log="date,route,Ankunft,stop\n2025-01-13,1,10:00,A\n2025-01-13,1,09:00,B\n")
+    with pytest.raises(InputError, match=r"'Stop No' puts a route's stops in another order.*call it `position`"):
         read(log="date,route,Stop No,stop\n2025-01-13,1,2,A\n2025-01-13,1,1,B\n2025-01-13,2,1,C\n")
 
 

@@ -80,6 +80,19 @@ def test_a_seed_repeats_and_a_time_limit_still_gives_a_tour():
     assert sorted(short_tour(costs, time_limit=1e-9)) == list(range(60))
 
 
+@pytest.mark.parametrize("ends", [{}, {"end": 7}, {"open": True}])
+def test_a_large_map_needs_no_table(monkeypatch, ends):
+    """The points lie along a circle, some of them twice, so the shortest tour goes round it."""
+    monkeypatch.setattr("solvers.tsp.search.MOST_KICKS", 2_000)
+    monkeypatch.setattr(Instance, "distances", None)
+    angles = np.random.default_rng(0).integers(3_000, size=2_100) / 3_000 * 2 * np.pi
+    angles[[3, 7]] = 0, 1e-4
+    instance = Instance("t", range(2_100), np.column_stack([np.cos(angles), np.sin(angles)]), start=3, **ends)
+    route, _ = searched_route(instance)
+    assert sorted(route) == list(range(2_100)) and route[0] == 3 and route[-1] == ends.get("end", route[-1])
+    assert instance.length(route) == pytest.approx(2 * np.pi, rel=0.005)
+
+
 def test_impossible_fixed_edges_are_refused():
     instance = Instance("t", range(9), weights=random_costs(0, 9, True), fixed_edges=[(0, 1), (2, 1)])
     with pytest.raises(InputError, match="fixed edges"):
