@@ -10,7 +10,7 @@ from solvers.problems.linear_model import Draft, Row
 _SECTIONS = {
     "minimise": r"min(?:imi[sz]e|imum)?",
     "maximise": r"max(?:imi[sz]e|imum)?",
-    "rows": r"subject\s+to|such\s+that|s\.t\.?|st\.?|lazy\s+constraints|user\s+cuts",
+    "rows": r"subject\s+to|such\s+that|s\.t\.?|st\.?|lazy\s+constraints(?:\s+[1-3]$)?|user\s+cuts",
     "nonlinear": r"general\s+constraints|semi-continuous|semis?|sos|pwlobj",
     "bounds": r"bounds?",
     "integers": r"generals?|gen|integers?",
@@ -103,14 +103,16 @@ class _Reader:
         draft = self.draft
         if self.next not in _SECTIONS:
             self.unexpected("Minimize or Maximize, with which an LP file starts,")
+        if not any(token.text.lower() == "end" for token in reversed(self.tokens)):
+            draft.line = self.tokens[-1].line
+            draft.fail("the file has no End, so it may have been cut short. If it is whole, add a last line `End`.")
         if self.next in ("minimise", "maximise"):
             draft.maximise = self.take().kind == "maximise"
             self.objective()
         while self.next not in ("end", "stop"):
             self.section(self.take())
-        if self.take().kind == "stop":
-            draft.warnings.append("the file has no End, so it may have been cut short.")
-        elif self.next != "stop":
+        self.expect("end", "End")
+        if self.next != "stop":
             draft.fail(f"{self.take().text[:80]!r} stands after End. Move it up, or make it a comment with \\.")
         for j in self.binaries:
             draft.lower[j], draft.upper[j] = max(draft.lower[j], 0), min(draft.upper[j], 1)
@@ -126,7 +128,7 @@ class _Reader:
             elif header.kind == "nonlinear":
                 self.draft.refuse_nonlinear(f"the section {header.text!r}")
             else:
-                j = self.draft.existing(self.name())
+                j = self.draft.declared(self.name())
                 self.draft.integer[j] = True
                 self.binaries += [j] if header.kind == "binaries" else []
 

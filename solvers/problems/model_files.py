@@ -3,9 +3,6 @@
 The readers are ours because SCIP's and HiGHS's pass over text that they do not know, which can lose the objective.
 """
 
-import gzip
-import warnings
-import zlib
 from pathlib import Path
 
 from solvers.problems.linear_model import Draft, LinearModel
@@ -15,18 +12,13 @@ from solvers.problems.mps_format import read_mps
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_text
 
+MAX_BYTES = 32 << 20
+"""The limit on a model's text. It is enough for about a million coefficients, and takes about a gigabyte to read."""
+
 
 def read_model(path: str | Path) -> LinearModel:
     """The model in an `.lp` or `.mps` file, which may be gzipped."""
-    path = Path(path)
-    if path.suffix.lower() != ".gz":
-        return parse_model(read_text(path), path)
-    try:
-        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read()
-    except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: cannot be read as gzipped UTF-8 text: {error}.") from error
-    return parse_model(text, path)
+    return parse_model(read_text(path, MAX_BYTES), Path(path))
 
 
 def parse_model(text: str, path: Path) -> LinearModel:
@@ -38,10 +30,7 @@ def parse_model(text: str, path: Path) -> LinearModel:
         draft = _free_or_fixed(text, path)
     else:
         raise InputError(f"{path}: the model must be an .lp or an .mps file, perhaps with .gz, not {suffix!r}.")
-    model = draft.finish()
-    for warning in draft.warnings:
-        warnings.warn(f"{path}: {warning}", stacklevel=2)
-    return model
+    return draft.finish()
 
 
 def _free_or_fixed(text: str, path: Path) -> Draft:

@@ -7,7 +7,7 @@ from solvers.problems.linear_model import Draft, Row
 from surefoot_base.errors import suggestion
 
 _SENSE = re.compile(r"(max|min)(?:imi[sz]e|imum)?", re.IGNORECASE)
-_SENSE_COMMENT = re.compile(r"\*\s*(?:OBJ)?SENSE\s*:?\s*(\w+)\s*", re.IGNORECASE)
+_SENSE_COMMENT = re.compile(r"\*\s*(?:OBJ)?SENSE\s*:?\s*((?:max|min)(?:imi[sz]e|imum)?)\s*", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][+-]?[0-9]+)?|inf(?:inity)?)", re.IGNORECASE)
 _NONLINEAR = (
     "SOS",
@@ -45,6 +45,7 @@ class _Reader:
         self.set_names: dict[str, str] = {}
         self.sense_given = self.in_integers = False
         self.unbounded_integers: set[int] = set()
+        self.entry_lines: dict[tuple[str, str], int] = {}
         self.readers = {
             "OBJSENSE": self.sense,
             "OBJSENS": self.sense,
@@ -66,8 +67,10 @@ class _Reader:
         known = first in self.readers or first in ("NAME", "ENDATA", *_NONLINEAR)
         # Data lines should be indented, but need not be, and a set of sides is often called RHS.
         heading = len(words) == 1 or self.section in ("", "NAME") or first.startswith("OBJS") or first in _NONLINEAR
-        if known and heading and (not line[0].isspace() or len(words) == 1):
-            self.section, words = first, [] if first == "NAME" else words[1:]
+        # PuLP names the model after giving its sense, and Gurobi gives lazy constraints a level.
+        labelled = (first == "NAME" and not self.kinds) or (first == "LAZYCONS" and len(words) == 2)
+        if known and (heading or labelled) and (not line[0].isspace() or len(words) == 1):
+            self.section, words = first, [] if labelled else words[1:]
         elif fixed and not "".join(line[start:end] for start, end in _FIXED_GAPS).strip():
             words = [field.replace(" ", "_") for start, end in _FIXED_FIELDS if (field := line[start:end].strip())]
         if not words:
@@ -113,6 +116,12 @@ class _Reader:
             self.in_integers = words[2].upper() == "'INTORG'"
             return
         for row, value in self.pairs(words[1:]):
+            if (words[0], row) in self.entry_lines:
+                self.draft.fail(
+                    f"{words[0]!r} has an entry in {row!r} on line {self.entry_lines[words[0], row]} already, and "
+                    "solvers differ on what that means. Keep one, or write their sum."
+                )
+            self.entry_lines[words[0], row] = self.draft.line
             self.draft.add(self.entries[row], words[0], value)
         if self.in_integers:
             self.draft.integer[self.draft.places[words[0]]] = True
@@ -137,10 +146,13 @@ class _Reader:
         value = self.number(rest.pop()) if has_value else 0.0
         if len(rest) == 2:
             self.one_set(rest[0])
-        j = draft.existing(rest[-1])
+        j = draft.declared(rest[-1])
         self.unbounded_integers.discard(j)
-        lows = {"LO": value, "LI": value, "FX": value, "FR": -math.inf, "MI": -math.inf, "BV": 0.0}
-        highs = {"UP": value, "UI": value, "FX": value, "FR": math.inf, "PL": math.inf, "BV": 1.0}
+        lows = {"LO": value, "LI": value, "FX": value, "FR": -math.inf, "MI": -math.inf}
+        highs = {"UP": value, "UI": value, "FX": value, "FR": math.inf, "PL": math.inf}
+        # A binary keeps the tighter bounds that it was given before, which is how Gurobi fixes one.
+        lows["BV"] = max(draft.lower[j], 0.0)
+        highs["BV"] = min(draft.upper[j], 1.0)
         draft.lower[j], draft.upper[j] = lows.get(kind, draft.lower[j]), highs.get(kind, draft.upper[j])
         draft.integer[j] |= kind in ("LI", "UI", "BV")
 
@@ -174,9 +186,7 @@ class _Reader:
             side = sides.get(name, 0.0)
             if name == draft.objective_name:
                 draft.costs, draft.offset = self.entries[name], 0.0 - side
-            elif kind == "N":
-                draft.warnings.append(f"the objective is {draft.objective_name!r}, so the N row {name!r} is not used.")
-            else:
+            elif kind != "N":  # Any other N row is free, and constrains nothing.
                 width = ranges.get(name, 0.0 if kind == "E" else math.inf)
                 below, above = (abs(width), 0.0) if kind == "L" or (kind == "E" and width < 0) else (0.0, abs(width))
                 low, high = (-math.inf if below == math.inf else side - below), side + above

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.linear import Domain
 from solvers.problems.base import Problem
 from solvers.problems.linear import LinearProblem, Terms
-from solvers.problems.model_files import LinearModel, Row
+from solvers.problems.linear_model import LinearModel, Row
 from solvers.problems.two_stage import TwoStageProblem
+from solvers.programs import Domain
 from surefoot_base.errors import InputError, suggestion
 
 
@@ -22,11 +22,20 @@ class Place(NamedTuple):
     variable: str | None = None
     factor: float = 1.0
     """The parameter times this goes there."""
+    add: bool | None = None
+    """Whether it is added to the model's own number. If None, the task does not say, and it replaces that."""
+    bound: str | None = None
+    """`upper` or `lower`, if the place is that bound of the variable."""
+    factor_stated: bool = False
+    source: tuple[str, int] | None = None
+    """The column, and which of its places this is. It is the same in all the steps and index values."""
 
 
 Placements = Mapping[str, Sequence[Place]]
 Cell = tuple[int, int]
 """A row, counting the objective last, and a column, counting the right-hand side last."""
+Filling = dict[Cell, list[tuple[str, Place]]]
+"""The parameters that go into each cell, each with the place that puts it there."""
 
 
 class SecondStage(NamedTuple):
@@ -43,15 +52,22 @@ class SecondStage(NamedTuple):
 def parametrise(
     model: LinearModel, known: Placements, unknown: Placements, later: SecondStage | None = None
 ) -> Problem:
-    """The problem with a scalar block for each name. The parameters in a place add up, and replace what was there."""
+    """The problem with a scalar block for each name.
+
+    The parameters in a place add up. They replace what was there, unless the place says to `add` them to it.
+    """
     later = later or SecondStage()
+    recourse_names = set(later.recourse)
+    model, cells = filled_cells(model, {**known, **unknown})
     placed: list[dict[int, list[tuple[int, float]]]] = [{} for _ in range(len(model.rows) + 1)]
     numbers = {name: number for number, name in enumerate([*known, *unknown], 1)}
-    for (i, j), parts in filled_cells(model, {**known, **unknown}).items():
-        placed[i][j] = [(numbers[name], factor) for name, factor in parts]
+    for (i, j), parts in cells.items():
+        placed[i][j] = [(numbers[name], place.factor) for name, place in parts]
+        if any(place.add for _, place in parts):
+            placed[i][j].append((0, own_number(model, (i, j))))
         guessed = [name for name, _ in parts if name in unknown]
         if guessed and i < len(model.rows):
-            _require_room(model, model.rows[i], guessed[0], later)
+            _require_room(model, model.rows[i], guessed[0], later, recourse_names)
 
     slacks = [(kind, row.name) for row in model.rows for kind in _KINDS if row.name in getattr(later, kind)]
     slack_columns = {slack: column for column, slack in enumerate(slacks, len(model.variables))}
@@ -82,7 +98,8 @@ def parametrise(
     domain = Domain(*(np.concatenate(parts) for parts in zip(model.domain, added, strict=True)))
     given, predicted = (dict.fromkeys(placements, ()) for placements in (known, unknown))
     whole = LinearProblem(variables, domain, row_names, Terms.of(terms), given, predicted, model.maximise)
-    recourse = [*np.flatnonzero(np.isin(model.variables, later.recourse)).tolist(), *slack_columns.values()]
+    recourse = [column for column, name in enumerate(model.variables) if name in recourse_names]
+    recourse += slack_columns.values()
     return TwoStageProblem(whole, recourse, len(slacks)) if recourse else whole
 
 
@@ -100,37 +117,75 @@ def _sides(row: Row, later: SecondStage) -> dict[str, float]:
     return {kind: limit for kind, limit in chosen.items() if math.isfinite(limit)}
 
 
-def _require_room(model: LinearModel, row: Row, name: str, later: SecondStage) -> None:
+def _require_room(model: LinearModel, row: Row, name: str, later: SecondStage, recourse: set[str]) -> None:
     """An equality cannot be met before its unknown is known."""
     priced = row.name in later.shortfall and row.name in later.surplus
-    if row.low == row.high and not priced and not any(model.variables[j] in later.recourse for j in row.entries):
+    if row.low == row.high and not priced and not any(model.variables[j] in recourse for j in row.entries):
         raise InputError(
             f"{name!r} is an unknown in the equality {row.name!r}, which no prediction would meet. Use <= or >=, "
             "price both of its sides under `shortfall` and `surplus`, or list its slack variables under `recourse`."
         )
 
 
-def filled_cells(model: LinearModel, placements: Placements) -> dict[Cell, list[tuple[str, float]]]:
-    """The names that go into each of the model's cells, with their factors."""
+def filled_cells(model: LinearModel, placements: Placements) -> tuple[LinearModel, Filling]:
+    """The model, with a row for each bound that is a place, and what goes into its cells."""
+    columns = {name: column for column, name in enumerate(model.variables)}
+    for name, places in placements.items():
+        for variable in (place.variable for place in places):
+            if variable is not None and variable not in columns:
+                raise InputError(f"{name!r}: the model has no variable {variable!r}.{suggestion(variable, columns)}")
+    model = _with_bounds_as_rows(model, columns, placements)
     rows = defaultdict(list)
     for number, row in enumerate(model.rows):
         rows[row.name].append(number)
-    columns = {name: column for column, name in enumerate(model.variables)}
-    cells: dict[Cell, list[tuple[str, float]]] = {}
+    cells: Filling = {}
+    taken: set[tuple[str, Cell]] = set()
     for name, places in placements.items():
         for place in places:
-            parts = cells.setdefault(_locate(model, rows, columns, name, place), [])
-            if any(name == other for other, _ in parts):
+            target = Place(row=_bound_name(place)) if place.bound else place
+            cell = _locate(model, rows, columns, name, target)
+            if (name, cell) in taken:
                 raise InputError(f"{name!r} is given the same place in the model twice. To double it, use `factor`.")
-            parts.append((name, place.factor))
-    return cells
+            taken.add((name, cell))
+            cells.setdefault(cell, []).append((name, place))
+    for parts in cells.values():
+        if len(stated := {place.add: name for name, place in parts if place.add is not None}) == 2:
+            raise InputError(f"{stated[True]!r} and {stated[False]!r} share a place, so they must agree on `add`.")
+    return model, cells
+
+
+def own_number(model: LinearModel, cell: Cell) -> float:
+    """What the model itself has in a cell."""
+    i, j = cell
+    if i == len(model.rows):
+        return model.costs.get(j, 0.0) if j < len(model.variables) else model.offset
+    row = model.rows[i]
+    if j < len(model.variables):
+        return row.entries.get(j, 0.0)
+    return row.low if math.isfinite(row.low) else row.high
+
+
+def _bound_name(place: Place) -> str:
+    return f"{place.bound} bound of {place.variable}"
+
+
+def _with_bounds_as_rows(model: LinearModel, columns: dict[str, int], placements: Placements) -> LinearModel:
+    """Parameters stand only in rows and costs. The bound that moves to a row is lifted, except a binary's."""
+    bounds = {_bound_name(place): place for places in placements.values() for place in places if place.bound}
+    binary = model.domain.integer & (model.domain.lower == 0) & (model.domain.upper == 1)
+    limits = {"lower": model.domain.lower.copy(), "upper": model.domain.upper.copy()}
+    rows = list(model.rows)
+    for name, place in bounds.items():
+        column, limit = columns[str(place.variable)], limits[str(place.bound)]
+        number = float(limit[column]) if math.isfinite(limit[column]) else 0.0
+        low, high = (number, math.inf) if place.bound == "lower" else (-math.inf, number)
+        rows.append(Row(name, {column: 1.0}, low, high))
+        if not binary[column]:
+            limit[column] = -math.inf if place.bound == "lower" else math.inf
+    return model._replace(rows=rows, domain=Domain(limits["lower"], limits["upper"], model.domain.integer))
 
 
 def _locate(model: LinearModel, rows: dict[str, list[int]], columns: dict[str, int], name: str, place: Place) -> Cell:
-    if place.variable is not None and place.variable not in columns:
-        raise InputError(
-            f"{name!r}: the model has no variable {place.variable!r}.{suggestion(place.variable, columns)}"
-        )
     column = len(columns) if place.variable is None else columns[place.variable]
     if place.row is None or (place.row == model.objective_name and place.row not in rows):
         return len(model.rows), column

@@ -53,18 +53,22 @@ class TwoStageProblem(Problem):
     def _priced_rows(self) -> PricedRows:
         row, column, parameter, factor = terms_of(self.whole)
         lower, upper, integer = self.domain
-        late, guessed = np.isin(column, self.recourse), is_unknown(self.whole, parameter)
-        found = []
-        for slack in self.recourse[((lower == 0) & (upper == np.inf) & ~integer)[self.recourse]]:
-            uses, costs = (np.flatnonzero((column == slack) & ((row == OBJECTIVE) == each)) for each in (False, True))
-            if len(uses) != 1 or parameter[uses[0]] != ONE or factor[uses[0]] >= 0:
-                continue
-            in_row = row == row[uses[0]]
-            alone = late[in_row].sum() == 1 and not (guessed & in_row & (column != CONSTANT)).any()
-            if alone and not guessed[costs].any() and (factor[costs] >= 0).all():
-                found.append((row[uses[0]], slack, -factor[uses[0]]))
-        rows, slacks, reliefs = np.array(found).reshape(-1, 3).T
-        return PricedRows(rows.astype(int), slacks.astype(int), reliefs)
+        late = np.isin(column, self.recourse)
+        guessed = is_unknown(self.whole, parameter)
+        in_rows = row != OBJECTIVE
+        # Each candidate is the term of a recourse variable in a row.
+        terms = np.flatnonzero(late & in_rows)
+        rows, slacks = row[terms], column[terms]
+        own = (np.bincount(slacks)[slacks] == 1) & (np.bincount(rows)[rows] == 1)
+        unbounded = ((lower == 0) & (upper == np.inf) & ~integer)[slacks]
+        relieves = (parameter[terms] == ONE) & (factor[terms] < 0)
+        guessed_on_the_left = np.isin(rows, row[guessed & in_rows & (column != CONSTANT)])
+        unsure_cost = np.isin(slacks, column[~in_rows & (guessed | (factor < 0))])
+        terms = terms[own & unbounded & relieves & ~guessed_on_the_left & ~unsure_cost]
+        place_in_recourse = np.zeros(len(lower), int)
+        place_in_recourse[self.recourse] = np.arange(len(self.recourse))
+        terms = terms[np.argsort(place_in_recourse[column[terms]])]
+        return PricedRows(row[terms], column[terms], -factor[terms])
 
     def f(self, x: Tensor, known: Tensor) -> Tensor:
         return self.whole.f(x, known)

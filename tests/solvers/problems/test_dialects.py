@@ -115,6 +115,12 @@ SPELLINGS = {
     "range.lp": LP.replace("oven: ", "oven: -inf <= ").replace("bread + stock >= 1", "9 >= bread + stock >= 1"),
     "keyword-rows.lp": LP.replace("oven", "max").replace("shelf", "end").replace("stock", "inflow"),
     "empty-sections.lp": LP.replace("End", "Binaries\nSemi-Continuous\nSOS\nEnd"),
+    "lazy-level.lp": GUROBI.replace("Lazy Constraints", "Lazy Constraints 3"),
+    "unused-integers.lp": LP.replace("End", " unused\nBinaries\n cakes\nEnd"),
+    "lazy-level.mps": MPS.replace(" G  shelf", "LAZYCONS 2\n G  shelf"),
+    "unused-integers.mps": MPS.replace("ENDATA", " BV BND unused\n UI BND spare 4\nENDATA"),
+    "sense-first.mps": "OBJSENSE\n MAX\n" + SENSELESS,
+    "sensed.mps": "* sensed\n* sense checked\n" + MPS,
     "fixed.mps": MPS.replace("oven", "ov n").replace("cake ", "a pie"),
     "same-line.mps": MPS.replace("OBJSENSE\n    MAX", "OBJSENSE MAXIMISE"),
     "comment.mps": "*SENSE:Maximize\n" + SENSELESS,
@@ -199,7 +205,15 @@ def test_what_a_tool_writes_is_read_plain_and_gzipped(write, suffix, tmp_path):
 
 def test_a_damaged_archive_is_named(tmp_path):
     (path := tmp_path / "m.lp.gz").write_bytes(gzip.compress(LP.encode())[:40])
-    with pytest.raises(InputError, match=r"m\.lp\.gz: cannot be read"):
+    with pytest.raises(InputError, match=r"m\.lp\.gz: the gzipped file is cut short"):
+        read_model(path)
+
+
+def test_a_gzipped_file_may_be_in_windows_1252_but_has_a_limit(tmp_path):
+    (path := tmp_path / "m.lp.gz").write_bytes(gzip.compress(LP.replace("bread", "brötchen").encode("cp1252")))
+    assert read_model(path).variables[0] == "brötchen"
+    path.write_bytes(gzip.compress(b" " * 2**20) * 4000)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 32 MB"):
         read_model(path)
 
 
@@ -268,6 +282,7 @@ def test_lp_text_is_never_skipped(before, after, message):
         (" UP BND       cake", " SC BND       cake", "semi-continuous"),
         ("ENDATA", "QUADOBJ\n    cake cake 2\nENDATA", "QUADOBJ is not linear"),
         ("ENDATA", "", "cut short"),
+        ("bread     shelf", "bread     oven ", "line 11: 'bread' has an entry in 'oven' on line 10 already"),
     ],
 )
 def test_mps_text_is_never_skipped(before, after, message):
@@ -275,17 +290,19 @@ def test_mps_text_is_never_skipped(before, after, message):
         parse_model(MPS.replace(before, after), Path("m.mps"))
 
 
-@pytest.mark.parametrize(
-    ("text", "name", "message"),
-    [
-        (LP.replace("5 bread + 12 cake - stock", ""), "m.lp", "no objective"),
-        (LP.replace("5 bread + 12 cake - stock", "one").replace("Bounds", "Bounds one = 1"), "m.lp", "no objective"),
-        (LP[LP.index("Subject") :], "m.lp", "no objective"),
-        (LP.replace("End", ""), "m.lp", "cut short"),
-        (MPS.replace(" N ", " L "), "m.mps", "no objective"),
-        (MPS.replace(" G ", " N "), "m.mps", "N row 'shelf' is not used"),
-    ],
-)
-def test_what_may_be_a_slip_gets_a_warning(text, name, message):
-    with pytest.warns(UserWarning, match=message):
-        parse_model(text, Path(name))
+def test_an_lp_file_that_is_cut_short_anywhere_is_refused():
+    for length in range(len("Maximize"), len(LP) - 1):
+        with pytest.raises(InputError, match="has no End"):
+            parse_model(LP[:length], Path("m.lp"))
+
+
+def test_a_binary_keeps_the_value_that_it_is_fixed_at():
+    for value in (0, 1):
+        text = MPS.replace(" UP BND       bread     3", f" FX BND bread {value}\n BV BND bread")
+        lower, upper, _ = parse_model(text, Path("m.mps")).domain
+        assert lower[0] == upper[0] == value
+
+
+def test_only_the_first_n_row_is_the_objective():
+    model = parse_model(MPS.replace(" G ", " N "), Path("m.mps"))
+    assert model.objective_name == "profit" and [row.name for row in model.rows] == ["oven"]
