@@ -72,6 +72,12 @@ def amount(cell: str) -> Amount | None:
     return Amount(sign, digits, prefix or suffix, marks)
 
 
+def is_word(cell: str) -> bool:
+    """Whether a cell has no digit, and is nothing that a column of numbers may hold, such as `NA` or `true`."""
+    known = cell.casefold() in NO_NUMBER or cell.casefold() in _TRUTHS or amount(cell)
+    return not known and not any(map(str.isdigit, cell))
+
+
 def sure_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first cell that leaves no doubt about it."""
     return next((found.marks for _, found in _with_separators(cells) if len(found.marks) == 1), None)

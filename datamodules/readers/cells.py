@@ -1,15 +1,34 @@
 """The cells of one column: text from a CSV file, or values from a workbook or a DataFrame."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, time
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"})
 """What a cell without a value holds, in lower case."""
+
+EXACT_BELOW = 2**53
+"""From here on, a float cannot tell one whole number from the next."""
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+[12]\d")
+
+
+class Stamps(NamedTuple):
+    """A column of times, as it is written."""
+
+    times: np.ndarray
+    """datetime64[s], on the wall clock"""
+    offsets: np.ndarray
+    """Each time's offset from UTC in seconds, or NaN where it gives none."""
+    intervals: bool = False
+    """Whether the cells are intervals, of which `times` are the starts."""
+    counts_to_24: bool = False
+    """Whether midnight is written as 24:00, and never as 00:00."""
 
 
 class CellError(Exception):
@@ -26,6 +45,11 @@ class Cells:
     def __init__(self, raw: Sequence[str]) -> None:
         self._raw = raw
 
+    @property
+    def values(self) -> Sequence[object]:
+        """Every cell as its source holds it."""
+        return self._raw
+
     @cached_property
     def text(self) -> list[str]:
         """Every cell as a CSV file would hold it."""
@@ -37,9 +61,14 @@ class Cells:
         return None
 
     @cached_property
-    def stamps(self) -> np.ndarray | None:
-        """The whole column as datetime64[s], if it is held so."""
+    def stamps(self) -> Stamps | None:
+        """The whole column, if it is held as time stamps."""
         return None
+
+    def rounded(self) -> np.ndarray:
+        """The rows that hold a whole number so long that its last digits were lost, as a spreadsheet's 1.2E+17 has."""
+        lost = {cell for cell in set(self.text) if _ROUNDED.fullmatch(cell)}
+        return np.flatnonzero([cell in lost for cell in self.text] if lost else [])
 
     @cached_property
     def written(self) -> list[str]:
@@ -55,6 +84,10 @@ class MixedCells(Cells):
     def __init__(self, values: Sequence[object]) -> None:
         self._values = values
 
+    @property
+    def values(self) -> Sequence[object]:
+        return self._values
+
     @cached_property
     def text(self) -> list[str]:
         return list(map(as_text, self._values))
@@ -67,6 +100,9 @@ class MixedCells(Cells):
             return None
         return np.array([value if type(value) in numeric else np.nan for value in self._values], dtype=np.float64)
 
+    def rounded(self) -> np.ndarray:
+        return np.flatnonzero([isinstance(value, float) and abs(value) >= EXACT_BELOW for value in self._values])
+
 
 def as_text(value: object) -> str:
     """A value as people write it in a CSV file: 2.0 is `2`, and a time stamp at midnight is a date."""
@@ -74,6 +110,6 @@ def as_text(value: object) -> str:
         return ""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
-    if isinstance(value, datetime) and value.time() == time():
+    if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
         return value.date().isoformat()
     return str(value).strip()

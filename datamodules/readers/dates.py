@@ -1,14 +1,16 @@
-"""Dates and time stamps as people write them, read as local wall-clock time."""
+"""Dates and time stamps as people, spreadsheets and databases write them."""
 
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.readers.cells import MISSING, CellError, as_text
+from datamodules.readers.cells import MISSING, CellError, Stamps, as_text
 from surefoot_base.errors import InputError
 
 _MONTHS = (
@@ -30,10 +32,11 @@ _WEEKDAYS += " montag dienstag mittwoch donnerstag freitag samstag sonntag"
 _FILLERS = ("st", "nd", "rd", "th", "er", "of", "at", "de", "年", "月", "日")
 
 _ZONE = (
-    r"(?: ?(?:z|utc|(?!oct|okt|out|sept|set|mrt)[a-z]{2,3}t)\b)?"  # Z or CET, but no month that ends in a t
+    r"(?P<zone>(?: ?(?:z|utc|(?!oct|okt|out|sept|set|mrt)[a-z]{2,3}t)\b)?"  # Z or CET, but no month that ends in a t
     r"(?: ?[+-]\d\d?(?::?\d\d)?)?"
-    r"(?: ?(?:\[[\w/+-]+\]|\([\w ]+\)|[a-z]+/[a-z_]+|utc))?"  # [Europe/Paris]
+    r"(?: ?(?:\[[\w/+-]+\]|\([\w ]+\)|[a-z]+/[a-z_]+|utc))?)"  # [Europe/Paris]
 )
+_OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?(?!\d)")
 _CLOCK = re.compile(
     r"(?:^|[ t_]|(?<=\d{4}):)(?P<hour>\d\d?)"
     r"(?:(?:[:h]|(?:(?<=\d{4} \d\d)|(?<=\d{4} \d))\.)"  # 9:30 or 9h30, and 9.30 after a year
@@ -44,11 +47,19 @@ _CLOCK = re.compile(
 _COMPACT = re.compile(rf"((?:19|20)\d\d)(\d\d)(\d\d)(?:[ t_-]?(\d\d)(\d\d)?(\d\d)?{_ZONE})?")
 _DATE_OFFSET = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(?:z|[+-]\d\d:\d\d)$")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
+_UNIX = re.compile(r"(\d{9,10})(?:\.\d+|(?:\d{3}){0,3})")
+"""Seconds since 1970, perhaps with a fraction or in thousandths, millionths or billionths."""
+_BETWEEN = re.compile(r" (?:-|to|bis) (?=\d)| ?[\u2013~] ?|/(?=\d{4}-\d\d-)|(?<=:\d\d)-(?=\d+[./-]\d+[./-])")
+"""What stands between the start of an interval and its end."""
+_QUARTER = re.compile(r"(?P<year>\d{4})[ /-]?q(?P<quarter>[1-4])|q(?P<first>[1-4])[ /-]+'?(?P<last>\d\d|\d{4})")
+_SHORT_MONTH = re.compile(r"([^\W\d_]{3,})\.?[ '/-]+(\d\d)")
 _WEEK = re.compile(r"(\d{4})-?w(\d\d)(?:-?(\d))?")
-_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[ T][0-2]\d:\d\d(?::\d\d)?)?", re.ASCII)
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal()
 _EPOCH = date(1970, 1, 1).toordinal()
 _DAY = 86_400
+_LONGEST = 120
+"""No time is written with more characters."""
 
 
 class _Day(NamedTuple):
@@ -60,33 +71,73 @@ class _Day(NamedTuple):
     """Only for three numbers of two digits."""
 
 
+class _Time(NamedTuple):
+    """A time of day."""
+
+    seconds: int | None = None
+    """Since midnight. None for a plain date."""
+    offset: float = math.nan
+    """From UTC, in seconds."""
+    interval: bool = False
+
+
+def is_time(text: str) -> bool:
+    """Whether a text, such as a column's title, is a date or a time stamp."""
+    try:
+        WrittenTimes([text])
+    except CellError:
+        return False
+    return True
+
+
+def times_of_day(cells: list[str]) -> Stamps:
+    """A column of times without dates, as times on 1 January 1970. A whole number is an hour, or else like 1330."""
+    distinct = list(dict.fromkeys(cells))
+    military = all(map(str.isdecimal, distinct)) and any(len(cell) > 2 for cell in distinct)
+    times: dict[str, _Time] = {}
+    for cell in distinct:
+        # A duration of 24 hours is shown as one day.
+        text = re.sub(r"^0 days |^(?:hour|he|h) ?(?=\d)", "", re.sub(r"^1 days?,? 0?0:", "24:", cell.lower()))
+        start, *end = re.split(r" ?(?:-|\u2013|to) ?(?=\d)", text, maxsplit=1)
+        if start.isdecimal():
+            start = "{}:{:02}".format(*divmod(int(start[:5]), 100)) if military else f"{start}:00"
+        clock = _CLOCK.fullmatch(start)
+        try:
+            if clock is None:
+                raise ValueError
+            times[cell] = _time(*clock.groups())._replace(interval=bool(end))
+        except ValueError:
+            raise CellError(cell, "is not a time of day, such as 14:30, or an hour from 0 to 24") from None
+    return _stamps(cells, dict.fromkeys(times, _EPOCH), times)
+
+
 def parse_time(value: object, what: str, day_first: bool | None = None) -> np.datetime64:
     """One option's text, date or Timestamp as datetime64[s]. `what` names the option in a message."""
     text = as_text(value.replace(tzinfo=None) if isinstance(value, datetime) else value)
     try:
-        return WrittenTimes([text]).read(day_first)[0]
+        return WrittenTimes([text]).read(day_first).times[0]
     except CellError as error:
         raise InputError(f"{what}: {text!r} {error.cause}.") from None
 
 
 class WrittenTimes:
-    """A column of dates or time stamps in text. Offsets and zones are dropped, not converted."""
+    """A column of dates or time stamps in text."""
 
     def __init__(self, cells: list[str]) -> None:
         self._cells = cells
         self._iso = _iso_times(cells)
-        self._times: dict[str, tuple[_Day, int]] = {}
+        self._times: dict[str, tuple[_Day, _Time]] = {}
         days: dict[str, _Day] = {}
         for cell in dict.fromkeys(cells) if self._iso is None else ():
             if cell.casefold() in MISSING:
                 raise CellError(cell, "is no date. Fill it in, or delete the row")
             try:
-                written, seconds = _split(cell)
+                written, time = _split(cell)
                 if written not in days:
                     days[written] = _day(written)
             except (ValueError, OverflowError):
                 raise CellError(cell, "is not a date or a time stamp, such as 2024-03-31 or 2024-03-31 14:00") from None
-            self._times[cell] = days[written], seconds
+            self._times[cell] = days[written], time
 
     def day_first(self) -> bool | None:
         """Whether the day stands before the month, if any cell proves it, as 31/01/2024 does."""
@@ -99,23 +150,39 @@ class WrittenTimes:
             raise CellError(second, f"has its day and month in another order than {first!r}, in the same column")
         return next(iter(proofs), None)
 
-    def read(self, day_first: bool | None) -> np.ndarray:
-        """The cells as datetime64[s]. `day_first` counts only where the column proves no order."""
+    def _ends_at_offsets(self) -> bool:
+        """Whether cells like `13:00-14:00` are intervals. They read as offsets that move with the time of day."""
+        times = {time for _, time in self._times.values() if time.offset <= 0}
+        lengths = {(-time.offset - (time.seconds or 0)) % _DAY for time in times}
+        return len(times) > 2 and len(lengths) == 1
+
+    def read(self, day_first: bool | None) -> Stamps:
+        """`day_first` counts only where the column proves no order."""
         if self._iso is not None:
-            return self._iso
+            return Stamps(self._iso, np.full(len(self._iso), np.nan))
         if (proved := self.day_first()) is not None:
             day_first = proved
         self._refuse_years_first(day_first)
-        seconds = {}
-        for cell, (day, clock) in self._times.items():
+        self._refuse_days_without_years()
+        ordinals = {}
+        for cell, (day, _) in self._times.items():
             if day_first is None and day.day_first != day.month_first:
                 raise CellError(
                     cell, "may have the day or the month first, and no other date tells. Write it as year-month-day"
                 )
             ordinal = day.day_first if day_first else day.month_first
             assert ordinal is not None
-            seconds[cell] = (ordinal - _EPOCH) * _DAY + clock
-        return np.array([seconds[cell] for cell in self._cells], dtype=np.int64).astype("datetime64[s]")
+            ordinals[cell] = ordinal
+        stamps = _stamps(self._cells, ordinals, {cell: time for cell, (_, time) in self._times.items()})
+        if self._ends_at_offsets():
+            return stamps._replace(offsets=np.full(len(self._cells), np.nan), intervals=True)
+        return stamps
+
+    def _refuse_days_without_years(self) -> None:
+        """Jan-19 and Feb-19 are months, but Jan-19, Jan-20 and Jan-21 are rather days."""
+        months = [found[1] for cell in self._times if (found := _SHORT_MONTH.fullmatch(cell))]
+        if len(months) > 2 and 2 * sum(one == other for one, other in pairwise(months)) > len(months):
+            raise CellError(self._cells[0], "may be a month or a day. Write the year with four digits")
 
     def _refuse_years_first(self, day_first: bool | None) -> None:
         """24-03-01, 24-03-02 and so on are days of one month, rather than the same day of many years."""
@@ -125,6 +192,20 @@ class WrittenTimes:
             monthly = all(date.fromordinal(ordinal).day == 1 for ordinal in as_read if ordinal)
             if not monthly and _span(day.year_first for day in days) < _span(as_read):
                 raise CellError(self._cells[0], "may have the year first or last. Write the year with four digits")
+
+
+def _stamps(cells: list[str], ordinals: dict[str, int], times: dict[str, _Time]) -> Stamps:
+    """The column whose distinct cells have these days and times of day."""
+    numbers = {cell: number for number, cell in enumerate(times)}
+    rows = np.array([numbers[cell] for cell in cells], int)
+    seconds = np.array([(ordinals[cell] - _EPOCH) * _DAY + (time.seconds or 0) for cell, time in times.items()], int)
+    clocks = {time.seconds for time in times.values()}
+    return Stamps(
+        times=seconds[rows].astype("datetime64[s]"),
+        offsets=np.array([time.offset for time in times.values()])[rows],
+        intervals=any(time.interval for time in times.values()),
+        counts_to_24=_DAY in clocks and 0 not in clocks,
+    )
 
 
 def _span(ordinals: Iterable[int | None]) -> int:
@@ -140,21 +221,32 @@ def _iso_times(cells: list[str]) -> np.ndarray | None:
     return None
 
 
-def _split(cell: str) -> tuple[str, int]:
-    """A cell's date, still as text, and its time of day in seconds."""
+def _split(cell: str) -> tuple[str, _Time]:
+    """A cell's date, still as text, and its time of day. An interval gives its start."""
     text = " ".join(cell.lower().split())
+    if len(text) > _LONGEST:
+        raise ValueError
     if compact := _COMPACT.fullmatch(text):
-        return "-".join(compact.groups()[:3]), _seconds(*compact.groups()[3:])
+        year, month, day, hour, minute, second, zone = compact.groups()
+        return f"{year}-{month}-{day}", _time(hour, minute, second, None, zone) if hour else _Time()
     if _SERIAL.fullmatch(text):  # A spreadsheet's date that has lost its format.
         days, seconds = divmod(round(float(text.replace(",", ".")) * _DAY), _DAY)
-        return date.fromordinal(_EXCEL_EPOCH + days).isoformat(), seconds
+        return date.fromordinal(_EXCEL_EPOCH + days).isoformat(), _Time(seconds)
+    if unix := _UNIX.fullmatch(text):
+        days, seconds = divmod(int(unix[1]), _DAY)
+        return date.fromordinal(_EPOCH + days).isoformat(), _Time(seconds, offset=0.0)
+    start, *end = _BETWEEN.split(text, maxsplit=1)
+    # A dash may also stand between a date and its time, or before an offset.
+    if end and (_CLOCK.search(start) or (len(start) >= 8 and len(end[0]) >= 8 and not _CLOCK.search(text))):
+        written, time = _split(start)
+        return written, time._replace(interval=True)
     if clock := _CLOCK.search(text):
-        return f"{text[: clock.start()]} {text[clock.end() :]}".strip(), _seconds(*clock.groups())
-    return _DATE_OFFSET.sub("", text), 0
+        return f"{text[: clock.start()]} {text[clock.end() :]}".strip(), _time(*clock.groups())
+    return _DATE_OFFSET.sub("", text), _Time()
 
 
-def _seconds(hour: str | None, minute: str | None, second: str | None, half: str | None = None) -> int:
-    hours, minutes, seconds = int(hour or 0), int(minute or 0), int(second or 0)
+def _time(hour: str, minute: str | None, second: str | None, half: str | None, zone: str) -> _Time:
+    hours, minutes, seconds = int(hour), int(minute or 0), int(second or 0)
     if half and hours <= 12:
         hours = hours % 12 + 12 * (half == "p")
     elif half == "a":
@@ -162,21 +254,33 @@ def _seconds(hour: str | None, minute: str | None, second: str | None, half: str
     total = 3600 * hours + 60 * minutes + seconds
     if minutes > 59 or seconds > 59 or total > _DAY:
         raise ValueError
-    return total
+    if offset := _OFFSET.search(zone):
+        sign, offset_hours, offset_minutes = offset.groups("0")
+        return _Time(total, float(f"{sign}{3600 * int(offset_hours) + 60 * int(offset_minutes)}"))
+    # Other names of zones, such as CST, are not unique, so they leave the time as it is on the wall.
+    return _Time(total, 0.0 if zone.strip(" ()[]") in ("z", "utc", "gmt", "z[utc") else math.nan)
 
 
 def _day(text: str) -> _Day:
-    """The readings of a date without its time of day. A month or a week stands for its first day."""
+    """The readings of a date without its time of day. A week, month, quarter or year stands for its first day."""
     if week := _WEEK.fullmatch(text):
         ordinal = date.fromisocalendar(*map(int, week.groups("1"))).toordinal()
         return _Day(ordinal, ordinal)
+    if quarter := _QUARTER.fullmatch(text):
+        first_month = 3 * int(quarter["quarter"] or quarter["first"]) - 2
+        return _Day(*[_ordinal(quarter["year"] or quarter["last"], str(first_month), "1")] * 2)
+    if short := _SHORT_MONTH.fullmatch(text):
+        return _Day(*[_ordinal(short[2], _month(short[1]), "1")] * 2)
     if re.search(r"[^\w ,./'()-]", text):
         raise ValueError
     numbers = re.findall(r"\d+", text)
-    months = [_month(word) for word in re.findall(r"[^\W\d_]+", text) if not _is_filler(word)]
-    if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)?", text):
+    words = re.findall(r"[^\W\d_]+", text)
+    if compact := re.fullmatch(r"((?:19|20)\d\d)m?(\d\d)(\d\d)?", text):
         numbers = list(filter(None, compact.groups()))
-    match months, numbers:
+        words = []
+    match [_month(word) for word in words if not _is_filler(word)], numbers:
+        case [], [year] if re.fullmatch(r"(?:18|19|20)\d\d", text):
+            readings = [_ordinal(year, "1", "1")] * 2
         case ([], [year, month, day]) | ([month], [year, day]) if len(year) == 4:
             readings = [_ordinal(year, month, day)] * 2
         case [month], [day, year]:

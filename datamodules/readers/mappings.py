@@ -1,20 +1,28 @@
 """YAML files of settings, such as tasks and sweeps."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from datamodules.readers.names import fold
 from surefoot_base.errors import InputError, suggestion
 from surefoot_base.files import read_text
+
+MAX_BYTES = 1 << 20
+MAX_ENTRIES = 200_000
+"""The most keys and values in a file, counting what an alias stands for each time that it is used."""
 
 
 def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:
     """A file of `key: value` lines, with no key given twice. `as_text` keeps names like `no` and `007` as typed."""
-    text, loader = read_text(path), yaml.BaseLoader if as_text else yaml.SafeLoader
+    text = read_text(path, MAX_BYTES)
+    # YAML forbids tabs, which editors put in unseen.
+    text = text.expandtabs(4)
+    loader = yaml.BaseLoader if as_text else yaml.SafeLoader
     try:
-        _refuse_repeats(path, yaml.compose(text, loader), set())
+        _checked_size(path, yaml.compose(text, loader), {})
         content = yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -33,17 +41,35 @@ def check_keys(where: str, given: Collection[str], allowed: Collection[str]) -> 
             raise InputError(f"{where}: there is no key {key!r}.{hint}")
 
 
-def _refuse_repeats(path: str | Path, node: yaml.Node | None, visited: set[int]) -> None:
-    """The loader would silently keep the last."""
-    if not isinstance(node, yaml.CollectionNode) or id(node) in visited:
-        return
-    visited.add(id(node))
+def folded(where: str, given: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    """A mapping whose keys are spelt as in `keys`, whatever their letter case."""
+    spelt = {fold(key): key for key in keys}
+    entries = {spelt.get(fold(str(key)), fold(str(key))): value for key, value in given.items()}
+    if len(entries) < len(given):
+        raise InputError(f"{where} gives a key twice, in different letter case.")
+    check_keys(where, entries, keys)
+    return entries
+
+
+def _checked_size(path: str | Path, node: yaml.Node | None, sizes: dict[int, int]) -> int:
+    """How many entries a node stands for. A repeated key is refused, since the loader would silently keep the last."""
+    if not isinstance(node, yaml.CollectionNode):
+        return 1
+    if id(node) in sizes:
+        return sizes[id(node)]
+    sizes[id(node)] = MAX_ENTRIES  # A node that holds itself has no end.
     children = node.value
     if isinstance(node, yaml.MappingNode):
-        children, seen = [value for _, value in node.value], set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
+        children = [part for pair in node.value for part in pair]
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
                 raise InputError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is given twice.")
-            seen.add(str(key.value))
-    for child in children:
-        _refuse_repeats(path, child, visited)
+            seen.add(key.value)
+    sizes[id(node)] = 1 + sum(_checked_size(path, child, sizes) for child in children)
+    if sizes[id(node)] > MAX_ENTRIES:
+        raise InputError(
+            f"{path}, line {node.start_mark.line + 1}: with its aliases written out, the file has more than the limit "
+            f"of {MAX_ENTRIES:,} entries."
+        )
+    return sizes[id(node)]

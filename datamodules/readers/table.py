@@ -1,65 +1,83 @@
 """A table from a text file, a workbook, a Parquet file or a DataFrame, whose columns are read on demand."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from datamodules.readers.amounts import count_numbers, read_numbers, sure_mark
-from datamodules.readers.cells import MISSING, CellError, Cells
-from datamodules.readers.dates import WrittenTimes
+from datamodules.readers.amounts import amount, count_numbers, is_word, read_numbers, sure_mark
+from datamodules.readers.cells import MISSING, CellError, Cells, MixedCells, Stamps
+from datamodules.readers.dates import WrittenTimes, times_of_day
 from datamodules.readers.delimited import read_delimited
 from datamodules.readers.grids import HEADER_WITHIN, Grid
 from datamodules.readers.names import fold
+from datamodules.readers.wide import lengthened
 from datamodules.readers.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from surefoot_base.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["HEADER_WITHIN", "MISSING", "Table", "fold", "read_table"]
+__all__ = ["HEADER_WITHIN", "MISSING", "Dialect", "Table", "fold", "read_table"]
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 FRAME = "the DataFrame"
 """What messages call a table that has no path."""
 
 
-def read_table(source: "str | PathLike[str] | pd.DataFrame", names: Iterable[str]) -> "Table":
+class Dialect(NamedTuple):
+    """What a task says about how its tables are written."""
+
+    missing: Sequence[str] = ()
+    """More words and codes that mean "no value"."""
+    sheets: Sequence[str] = ()
+    wide: tuple[str, str] | None = None
+    """The time column and the one unknown, if the table may have a column for each date in their place."""
+
+
+def read_table(
+    source: "str | PathLike[str] | pd.DataFrame", names: Iterable[str], dialect: Dialect | None = None
+) -> "Table":
     """Read a table. In a file, the header is the first row that holds the most of `names`, the known columns."""
     wanted = {fold(name) for name in names}
-    # pandas takes long to import, and text files do without it.
-    if not isinstance(source, str | PathLike):
-        from datamodules.readers.frames import read_frame
+    path = Path(source) if isinstance(source, str | PathLike) else None
+    if path is None or path.suffix.lower() in PARQUET_SUFFIXES:
+        # pandas takes long to import, and text files do without it.
+        from datamodules.readers.frames import read_frame, read_parquet
 
-        return Table(FRAME, read_frame(source), wanted)
-    path = Path(source)
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        from datamodules.readers.frames import read_parquet
-
-        return Table(path, read_parquet(path), wanted)
-    read = read_workbook if path.suffix.lower() in WORKBOOK_SUFFIXES else read_delimited
-    return Table(path, read(path, wanted), wanted)
+        grid = read_frame(source) if path is None else read_parquet(path)
+    elif path.suffix.lower() in WORKBOOK_SUFFIXES:
+        grid = read_workbook(path, wanted, dialect.sheets if dialect else ())
+    else:
+        grid = read_delimited(path, wanted)
+    if dialect and dialect.wide:
+        grid = lengthened(grid, *dialect.wide)
+    return Table(path or FRAME, grid, wanted, dialect)
 
 
 class Table:
     """Columns that are looked up by `fold`ed name. A `row` is a position among the rows, from 0."""
 
-    def __init__(self, path: Path | str, grid: Grid, wanted: set[str]) -> None:
+    def __init__(self, path: Path | str, grid: Grid, wanted: set[str], dialect: Dialect | None = None) -> None:
         self.path = path
         self.header = grid.header
         self._grid = grid
         self._wanted = wanted
+        self._of_a_task = dialect is not None
+        self._missing = list(dialect.missing if dialect else ())
+        self._identifiers: dict[str, tuple[list[str], np.ndarray]] = {}
         self._columns: dict[str, list[Cells]] = {}
         for title, cells in zip(grid.header, grid.columns, strict=True):
             self._columns.setdefault(fold(title), []).append(cells)
         self._times: dict[str, WrittenTimes] = {}
+        self._numbers: dict[tuple[str, bool], np.ndarray] = {}
         self._sure_marks: set[str] | None = None
-        self.lines: list[int] = list(range(1, len(self) + 1) if path == FRAME else grid.labels)  # type: ignore[arg-type]
-        """Each row's number in its file, or its position from 1 in a DataFrame. Messages use `where`."""
+        numbered = path != FRAME and all(isinstance(label, int) for label in grid.labels[:1])
+        self.lines: list[int] = list(grid.labels if numbered else range(1, len(self) + 1))  # type: ignore[arg-type]
+        """Each row's number in its file, or else its position from 1. Messages use `where`."""
 
     def __len__(self) -> int:
         return len(self._grid.labels)
@@ -92,9 +110,34 @@ class Table:
         """A column's cells, stripped of surrounding space. A DataFrame's missing cell is empty."""
         return list(self._cells(name).text)
 
+    def identifiers(self, name: str) -> tuple[list[str], np.ndarray]:
+        """The distinct cells of a column of identifiers, and each row's place among them. None may have lost digits."""
+        if name not in self._identifiers:
+            cells = self._cells(name)
+            for row in cells.rounded()[:1]:
+                raise InputError(
+                    f"{self.where(row)}, column {name!r}: {cells.text[row]!r} has lost its last digits, so different "
+                    "identifiers may look alike. Keep the column as text, or as whole numbers."
+                )
+            places = {cell: place for place, cell in enumerate(dict.fromkeys(cells.text))}
+            self._identifiers[name] = list(places), np.fromiter(map(places.__getitem__, cells.text), int, len(self))
+        return self._identifiers[name]
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether the source itself holds any of a column's cells as a number, and not as text."""
+        stored = self._cells(name).stored
+        return stored is not None and not np.isnan(stored).all()
+
+    def take_words_as_missing(self, name: str) -> list[int]:
+        """Let the cells of a column that have no digit be missing from its `numbers`. Returns the rows of new ones."""
+        cells = self._without_missing(name).written
+        words = {cell for cell in set(cells) if is_word(cell)}
+        self._missing += words
+        return [row for row, cell in enumerate(cells) if cell in words] if words else []
+
     def numeric_share(self, name: str) -> float:
         """The share of numbers among a column's cells that are not missing; 1 if all are missing."""
-        cells = self._cells(name)
+        cells = self._without_missing(name)
         numbers, present = count_numbers(cells.written) if any(cells.written) else (0, 0)
         stored = 0 if cells.stored is None else int((~np.isnan(cells.stored)).sum())
         return (numbers + stored) / (present + stored) if present + stored else 1.0
@@ -104,39 +147,64 @@ class Table:
 
         `thousands=False` says that the values are small, such as latitudes, so that 48.857 has a decimal mark.
         """
-        cells = self._cells(name)
         with self._placing(name):
-            if cells.stored is not None and not any(cells.written):
-                values = cells.stored.copy()
-            else:
-                values = read_numbers(cells.written, self._settle_mark if thousands else _own_mark)
-                if cells.stored is not None:
-                    values = np.where(np.isnan(cells.stored), values, cells.stored)
+            if (name, thousands) not in self._numbers:
+                self._numbers[name, thousands] = self._read_numbers(name, thousands)
+            values = self._numbers[name, thousands]
             bad = np.isinf(values) if allow_missing else ~np.isfinite(values)
             if bad.any():
-                raise CellError(cells.text[int(bad.argmax())], "is not a finite number")
-        return values
+                raise CellError(self._cells(name).text[int(bad.argmax())], "is not a finite number")
+        return values.copy()
+
+    def _read_numbers(self, name: str, thousands: bool) -> np.ndarray:
+        cells = self._without_missing(name)
+        if cells.stored is not None and not any(cells.written):
+            values = cells.stored
+        else:
+            try:
+                values = read_numbers(cells.written, self._settle_mark if thousands else _own_mark)
+            except CellError as error:
+                if not (self._of_a_task and is_word(error.cell)):
+                    raise
+                advice = f'If it means "no value", say so in the task, with `missing: ["{error.cell[:80]}"]`'
+                raise CellError(error.cell, f"{error.cause}. {advice}") from None
+            if cells.stored is not None:
+                values = np.where(np.isnan(cells.stored), values, cells.stored)
+        codes = [found.value(found.marks[0]) for found in map(amount, self._missing) if found]
+        return np.where(np.isin(values, codes), np.nan, values)
+
+    def _without_missing(self, name: str) -> Cells:
+        """A column in which the task's own words for "no value" are empty cells."""
+        cells = self._cells(name)
+        words = {word.strip().casefold() for word in self._missing}
+        if not words or not (gaps := {cell for cell in set(cells.written) if cell.casefold() in words}):
+            return cells
+        return MixedCells(
+            [None if cell in gaps else value for cell, value in zip(cells.text, cells.values, strict=True)]
+        )
 
     def times(self, name: str, day_first: bool | None = None) -> np.ndarray:
         """A column as datetime64[s], in local time as written: offsets and zones are dropped, not converted.
 
         `day_first` says how to read 01/02/2024, where no cell of the column proves the order.
         """
-        if (stamps := self._whole_stamps(name)) is not None:
-            return stamps.copy()
-        if day_first is not None and self.day_first(name) is (not day_first):
-            found, expected = ("month", "day") if day_first else ("day", "month")
-            warnings.warn(
-                f"{self.path}, column {name!r}: the dates have the {found} first, and are read so, though the "
-                f"{expected} was expected first. Write them as year-month-day, to be safe.",
-                stacklevel=2,
-            )
-        with self._placing(name):
-            return self._written_times(name).read(day_first).copy()
+        return self.stamps(name, day_first).times.copy()
+
+    def stamps(self, name: str, day_first: bool | None = None, hour: str | None = None) -> Stamps:
+        """The `times` of a column with their offsets. `hour` names a column that holds the time of day."""
+        stamps = self._cells(name).stamps
+        if stamps is None:
+            with self._placing(name):
+                stamps = self._written_times(name).read(day_first)
+        if hour is None:
+            return stamps
+        with self._placing(hour):
+            clock = times_of_day(self._cells(hour).text)
+        return clock._replace(times=stamps.times.astype("datetime64[D]") + clock.times.astype(np.int64).astype("m8[s]"))
 
     def day_first(self, name: str) -> bool | None:
         """Whether the column's dates have the day before the month; None if no cell proves an order."""
-        if self._whole_stamps(name) is not None:
+        if self._cells(name).stamps is not None:
             return None
         with self._placing(name):
             return self._written_times(name).day_first()
@@ -144,10 +212,6 @@ class Table:
     def _cells(self, name: str) -> Cells:
         self.require([name])
         return self._columns[fold(name)][0]
-
-    def _whole_stamps(self, name: str) -> np.ndarray | None:
-        stamps = self._cells(name).stamps
-        return None if stamps is None or np.isnat(stamps).any() else stamps
 
     def _written_times(self, name: str) -> WrittenTimes:
         if name not in self._times:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from datamodules.columns import Categorical
-from datamodules.readers.table import fold
+from datamodules.readers.table import Dialect, Table, fold, read_table
 from datamodules.series.clock import Clock
 from datamodules.series.panel import Panel
+from datamodules.series.stamps import Stamping, read_times
 
 
 @dataclass
@@ -28,11 +29,21 @@ class Timing:
     """The exact names of the variables."""
     censored: dict[str, str] = field(default_factory=dict)
     holidays: str | None = None
+    hour: str | None = None
+    """The column of the time of day, where `time` holds only the date."""
+    stamps: str | None = None
+    timezone: str | None = None
+    week_starts: str = "monday"
+    absent: str | None = None
 
     @property
     def keys(self) -> list[str]:
         """The columns that tell all rows apart."""
-        return [self.time, *self.group, *self.index]
+        return [self.time, *filter(None, [self.hour]), *self.group, *self.index]
+
+    def wide(self, unknown: Sequence[str]) -> tuple[str, str] | None:
+        """The two columns that a table may replace by one for each date."""
+        return (self.time, unknown[0]) if len(unknown) == 1 else None
 
 
 @dataclass
@@ -80,8 +91,21 @@ class Layout:
     state: list[Parameter] = field(default_factory=list)
     carried: list[Carried] = field(default_factory=list)
     """The problem takes these as known parameters, after those in `known`."""
-    numbered: list[str] = field(default_factory=list)
+    numbered: list[str] = field(default_factory=list, compare=False)
     """The group, index and category columns that the user holds as numbers."""
+    stamping: Stamping = field(default_factory=Stamping, compare=False)
+    missing: list[str] = field(default_factory=list)
+    sheets: list[str] = field(default_factory=list)
+    """The task's `missing` and `sheet`."""
+
+    def read(self, source: Any) -> Table:
+        """A table of rows to decide or to take in, which is written as the history was."""
+        names = [*self.inputs, *self.unknown_columns, *self.timing.censored.values(), *self.state_columns]
+        return read_table(source, names, Dialect(self.missing, self.sheets, self.timing.wide(self.unknown_columns)))
+
+    def times(self, table: Table) -> np.ndarray:
+        """When each row's step begins, in local time."""
+        return read_times(self.timing, table, self.day_first, self.stamping)[0]
 
     @property
     def inputs(self) -> list[str]:
@@ -126,6 +150,7 @@ class Layout:
         parts["categorical"] = [Categorical(**each) for each in data["categorical"]]
         parts |= {role: [Parameter(**each) for each in data.get(role, [])] for role in ("known", "unknown", "state")}
         parts["carried"] = [Carried(**each) for each in data.get("carried", [])]
+        parts["stamping"] = Stamping(**data.get("stamping", {}))
         return cls(**data | parts)
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from datamodules.readers.table import MISSING, Table
-from datamodules.series.clock import DAY, is_shown_twice
+from datamodules.series.absent import NEVER, fill_absent, last_outcomes
+from datamodules.series.clock import DAY
 from datamodules.series.layout import Layout, Parameter, key_of
 from datamodules.series.panel import Panel
+from datamodules.series.stamps import is_shown_twice
 from surefoot_base.errors import InputError, suggestion
 
 _OFTEN = 10
@@ -31,9 +33,9 @@ def locate(layout: Layout, table: Table, rows: np.ndarray | None = None) -> Loca
     if not len(table):
         raise InputError(f"{table.path}: there are no rows under the header.")
     timing, rows = layout.timing, np.arange(len(table)) if rows is None else rows
-    times = table.times(timing.time, layout.day_first)
-    groups, group = _coded(table, timing.group, rows)
-    found, level = _coded(table, timing.index, rows)
+    times = layout.times(table)
+    groups, group = coded(table, timing.group, rows)
+    found, level = coded(table, timing.index, rows)
     numbers = {key_of(each): number for number, each in enumerate(layout.levels)}
     for code, key in enumerate(found):
         if key not in numbers:
@@ -46,12 +48,21 @@ def locate(layout: Layout, table: Table, rows: np.ndarray | None = None) -> Loca
     return Located(rows, times[rows], groups, group, layout.clock.periods(times[rows]), cell)
 
 
-def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, outcomes: bool = True) -> Panel:
-    """The panel of some `rows`, by default all. Without `outcomes`, only the measured unknowns are read."""
+def read_panel(
+    layout: Layout, table: Table, rows: np.ndarray | None = None, outcomes: bool = True, history: Panel | None = None
+) -> Panel:
+    """The panel of some `rows`, by default all. Without `outcomes`, only the measured unknowns are read.
+
+    For rows that are to be taken in, `history` is what is known already.
+    """
     read = layout.unknown_columns if outcomes else layout.timing.measured
     flags = layout.timing.censored if outcomes else {}
     table.require([*layout.inputs, *read, *flags.values()])
     at = locate(layout, table, rows)
+    if outcomes:
+        layout.clock.require_whole_periods(table, at.times, at.rows)
+    if history is not None or not outcomes:
+        _set_words_aside(table, [*layout.numeric, *layout.known_columns, *read])
     columns = [table.numbers(name, allow_missing=True) for name in layout.numeric]
     columns += [each.encode(table) for each in layout.categorical]
     columns += [table.numbers(name, allow_missing=True) for name in layout.known_columns]
@@ -60,13 +71,23 @@ def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, out
     values = np.column_stack(columns)[at.rows]
 
     cell_shape = layout.steps * len(layout.levels), values.shape[1]
-    panel = Panel.blank(at.groups, int(at.period.min()), int(at.period.max()), cell_shape)
+    spelt = [table.text(name) for name in layout.timing.group]
+    first_rows = at.rows[np.unique(at.group, return_index=True)[1]]
+    labels = {key: [cells[row] for cells in spelt] for key, row in zip(at.groups, first_rows, strict=True)}
+    first = int(at.period.min())
+    if history is not None and layout.timing.absent == "zero":
+        # The groups and periods that have no row since the history's end are zero too.
+        groups = {group: number for number, group in enumerate(sorted({*at.groups, *history.groups}))}
+        at = at._replace(groups=list(groups), group=np.array([groups[group] for group in at.groups])[at.group])
+        labels = history.labels | labels
+        last = last_outcomes(layout, history)
+        first = min(first, int(last[last != NEVER].max(initial=history.first * layout.steps) + 1) // layout.steps)
+    panel = Panel.blank(at.groups, first, int(at.period.max()), cell_shape)
+    panel.labels = labels
     places = at.group, at.period - panel.first, at.cell
     panel.values[places], panel.present[places[:2]] = values, True
     panel.given = np.zeros(panel.values.shape[:3], bool)
     panel.given[places] = True
-    names, firsts = [table.text(name) for name in layout.timing.group], np.unique(at.group, return_index=True)[1]
-    panel.labels = {key: [cells[row] for cells in names] for key, row in zip(at.groups, at.rows[firsts], strict=True)}
     if flags:
         panel.censored = np.zeros((*panel.given.shape, len(read)), bool)
         for name, flag in flags.items():
@@ -78,8 +99,20 @@ def read_panel(layout: Layout, table: Table, rows: np.ndarray | None = None, out
         )
     _share(layout.known, layout.known_columns, panel, layout.feature_count, table, at)
     _share(layout.unknown, layout.unknown_columns, panel, layout.first_unknown, table, at)
-    _warn_of_missing_knowns(layout, panel, table)
+    if outcomes:
+        fill_absent(layout, panel, panel.given, history)
     return panel
+
+
+def _set_words_aside(table: Table, names: Sequence[str]) -> None:
+    """In daily use a plan is still due, so a word among numbers counts as missing."""
+    for name in names:
+        for row in table.take_words_as_missing(name)[:1]:
+            warnings.warn(
+                f"{table.where(row)}, column {name!r}: {table.text(name)[row][:80]!r} is no number, so it is set "
+                "aside as missing. To say so beforehand, list it under `missing` in the task.",
+                stacklevel=2,
+            )
 
 
 def warn_of_missing_outcomes(layout: Layout, panel: Panel, table: Table) -> None:
@@ -104,35 +137,29 @@ def whose(group: tuple[str, ...]) -> str:
     return f" of {' '.join(group)!r}" if group else ""
 
 
-def _warn_of_missing_knowns(layout: Layout, panel: Panel, table: Table) -> None:
-    missing = np.isnan(layout.pick(panel.values[..., layout.feature_count :], layout.known)) & panel.present[..., None]
-    if missing.any():
-        first = layout.known[np.argwhere(missing.swapaxes(0, 1))[0, 2]].name
-        warnings.warn(
-            f"{table.path}: {missing.any(2).sum()} instances lack a known number, the first {first!r} on "
-            f"{first_time(layout, panel, missing.any(2))}. Its latest value stands in.",
-            stacklevel=2,
-        )
-
-
 def first_time(layout: Layout, panel: Panel, marked: np.ndarray) -> str:
     """When the earliest of the `marked` (G, P) instances begins, as text."""
     return layout.clock.name(panel.first + np.flatnonzero(marked.any(0))[0])
 
 
-def _coded(table: Table, names: Sequence[str], rows: np.ndarray) -> tuple[list[tuple[str, ...]], np.ndarray]:
-    """The distinct keys in some columns, sorted, and each row's place among them."""
-    texts = [table.text(name) for name in names]
-    cells = [tuple(column[row] for column in texts) for row in rows.tolist()]
-    keys = {spelling: key_of(spelling) for spelling in dict.fromkeys(cells)}
-    for spelling in keys:
-        for name, cell in zip(names, spelling, strict=True):
+def coded(
+    table: Table, names: Sequence[str], rows: np.ndarray | None = None
+) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The distinct keys in some columns, sorted, and the place among them of each of some `rows`, by default all."""
+    rows = np.arange(len(table)) if rows is None else rows
+    keys: list[tuple[str, ...]] = [()]
+    codes = np.zeros(len(rows), np.int64)
+    for name in names:
+        spellings, spelt = table.identifiers(name)
+        for number in np.unique(spelt[rows]).tolist():
             # NA may be North America, but an empty cell is never a name.
-            if cell.casefold() in MISSING and not cell.isalpha():
-                where = table.where(rows[cells.index(spelling)])
+            if (cell := spellings[number]).casefold() in MISSING and not cell.isalpha():
+                where = table.where(rows[(spelt[rows] == number).argmax()])
                 raise InputError(f"{where}, column {name!r}: {cell!r} does not say where this row belongs.")
-    numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
-    return list(numbers), np.array([numbers[keys[spelling]] for spelling in cells])
+        own_keys, own_codes = np.unique(np.array(key_of(spellings), object), return_inverse=True)
+        pairs, codes = np.unique(codes * len(own_keys) + own_codes[spelt[rows]], return_inverse=True)
+        keys = [(*keys[pair // len(own_keys)], own_keys[pair % len(own_keys)]) for pair in pairs.tolist()]
+    return keys, codes
 
 
 def _repeated_hours(layout: Layout, table: Table, at: Located, keys: np.ndarray) -> list[tuple[int, int]]:
@@ -147,7 +174,7 @@ def _repeated_hours(layout: Layout, table: Table, at: Located, keys: np.ndarray)
             key = ", ".join(f"{name} {table.text(name)[at.rows[other]]!r}" for name in layout.timing.keys)
             raise InputError(
                 f"{table.where(at.rows[other])}: {key} repeats {table.place(at.rows[one])}. Delete one of the two, or "
-                "name the column that tells them apart under `group` or `index`."
+                "name the column that tells them apart under `group` or `index`, or as in `time: [date, hour]`."
             )
     return pairs
 

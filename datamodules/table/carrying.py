@@ -28,7 +28,8 @@ def read_state(given: Any, read_places: Callable[[str, Any], list[Place]]) -> di
     """The entries under `state`. One with several places is a list, and any one of them has `next` and `delay`."""
     state = {}
     for name, value in entries.mapping("state", given).items():
-        own, places = {}, []
+        own: dict[str, Any] = {}
+        places = []
         for entry in value if isinstance(value, list | tuple) else [value]:
             if not isinstance(entry, Mapping):
                 raise InputError(f"the state {name!r} needs a place such as {{row: R, next: V}}, not {entry!r}.")

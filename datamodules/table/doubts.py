@@ -1,105 +1,206 @@
-"""Warnings about a task that can be solved as it stands, but probably does not say what its author meant."""
+"""Refuses a task that can mean two things, and names the key that settles which.
+
+Each test returns what it doubts, or None. These are of the model. Those of the table alone are in `table_doubts`.
+"""
 
 import re
-import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
+from datamodules.readers.table import Table
+from datamodules.table.table_doubts import no_value_code
 from datamodules.table.task import Task
-from solvers.problems.model_files import LinearModel, Row
-from solvers.problems.placement import Cell, Placements, filled_cells
+from solvers.problems.linear_model import LinearModel, Row
+from solvers.problems.placement import Cell, Filling, Placements, filled_cells, own_number
+from surefoot_base.errors import InputError
 
+_NEARLY_ALWAYS = 0.9
+"""Prices are at times negative, so a column need not have the opposite sign in all its rows to be doubted."""
 _SLACK_WORDS = re.compile("slack|short|lost|unmet|unserved|shed|excess|over|backlog|penalty", re.IGNORECASE)
 
 
-def warn_of_doubts(task: Task, known: Placements, unknown: Placements, values: Mapping[str, np.ndarray]) -> None:
-    """`values` holds each parameter's history."""
-    if isinstance(task.model, LinearModel):
-        cells = filled_cells(task.model, {**known, **unknown})
-        _warn_of_signs(task.name, task.model, cells, values)
-        guessed = {row for (row, _), parts in cells.items() if any(name in unknown for name, _ in parts)}
-        uncertain = sorted(guessed - {len(task.model.rows)})
-        _warn_of_wrong_sides(task, [task.model.rows[i] for i in uncertain])
-        if "recourse" not in task.given:
-            _warn_of_slacks(task, task.model, cells, uncertain)
+class _Placed(NamedTuple):
+    """A task's model with its parameters in place."""
+
+    task: Task
+    model: LinearModel
+    cells: Filling
+    uncertain: list[Row]
+    """The rows that hold an unknown."""
+    values: Mapping[str, np.ndarray]
+    """Each parameter's history."""
 
 
-def _warn_of_wrong_sides(task: Task, uncertain: list[Row]) -> None:
-    """Whoever prices a row mostly means to let it break, and the `shortfall` of a `<=` row does not."""
-    for row in uncertain:
-        if row.low == -np.inf and row.name in task.later.shortfall and row.name not in task.later.surplus:
-            warnings.warn(
-                f"{task.name}: {row.name!r} is a <= row, so `shortfall` prices staying below it, and it still must not "
-                "be exceeded. To allow that at a price, list it under `surplus`.",
-                stacklevel=2,
-            )
-            return
-
-
-def _warn_of_signs(
-    task: str, model: LinearModel, cells: Mapping[Cell, list[tuple[str, float]]], values: Mapping[str, np.ndarray]
+def refuse_doubts(
+    task: Task, table: Table, known: Placements, unknown: Placements, values: Mapping[str, np.ndarray]
 ) -> None:
+    """`values` holds each parameter's history. Any stated value of a test's key settles its doubt."""
+    if "missing" not in task.given and (doubt := no_value_code(task, table)):
+        raise InputError(doubt)
+    warn_of_doubts(task, known, unknown, values)
+
+
+def warn_of_doubts(task: Task, known: Placements, unknown: Placements, values: Mapping[str, np.ndarray]) -> None:
+    """The part of `refuse_doubts` that needs no table."""
+    if not isinstance(task.model, LinearModel):
+        return
+    model, cells = filled_cells(task.model, {**known, **unknown})
+    guessed = {row for (row, _), parts in cells.items() if any(name in unknown for name, _ in parts)}
+    placed = _Placed(task, model, cells, [model.rows[i] for i in sorted(guessed - {len(model.rows)})], values)
+    # `add` and `factor` are keys of a place, so their tests pass over each place that states them.
+    tests = {
+        "add": _numbers_that_disagree,
+        "factor": _opposite_sign,
+        "surplus": _shortfall_of_an_upper_limit,
+        "shortfall": _surplus_of_a_negated_row,
+        "recourse": _slack_fixed_beforehand,
+    }
+    for key, test in tests.items():
+        if key not in task.given and (doubt := test(placed)):
+            raise InputError(f"{task.name}: {doubt}")
+
+
+def _numbers_that_disagree(placed: _Placed) -> str | None:
+    """A model that was written for one value of a column has that value in all of the column's places."""
+    first: dict[str, tuple[Cell, float]] = {}
+    for cell, ((name, place), *others) in placed.cells.items():
+        if others or place.add is not None or place.bound or not place.factor:
+            continue
+        implied = own_number(placed.model, cell) / place.factor
+        earlier, expected = first.setdefault(name, (cell, implied))
+        # Signs that disagree are the matter of `factor`, and a file holds a number to only so many digits.
+        if not np.isclose(abs(implied), abs(expected), rtol=1e-4, atol=0):
+            return (
+                f"{name!r} would replace both {_described(placed.model, earlier)}, and "
+                f"{_described(placed.model, cell)}. These disagree, so something such as a fee would be lost. To "
+                "keep it, write the model as if the column were 0, and give its places `add: true`. If the numbers "
+                "mean nothing, give them `add: false`."
+            )
+    return None
+
+
+def _opposite_sign(placed: _Placed) -> str | None:
     """Modelling tools move terms across a row, and negate a maximised objective, without their users knowing."""
-    doubts = []
-    for (i, j), parts in cells.items():
-        replaced, place = _stated(model, i, j)
-        agreement = replaced * sum(factor * values[name] for name, factor in parts)
-        if np.any(agreement < 0) and not np.any(agreement > 0):
-            what = " + ".join(repr(name) if factor == 1 else f"{factor:g} times {name!r}" for name, factor in parts)
-            doubts.append(f"{what} always has the opposite sign to the {replaced:g} that it replaces, {place}")
-    if doubts:
-        more = f" So do {len(doubts) - 1} more places." if len(doubts) > 1 else ""
-        warnings.warn(
-            f"{task}: {doubts[0]}.{more} If the model's sign is the right one, turn the column's around with "
-            "`factor`, as in `factor: -1`.",
-            stacklevel=2,
-        )
+    model = placed.model
+    signs: defaultdict[object, Counter[int]] = defaultdict(Counter)
+    for parts in placed.cells.values():
+        for name, place in parts:
+            signs[place.source or name].update(_signs(place.factor * placed.values[name]))
+    for cell, parts in placed.cells.items():
+        unstated = [(name, place) for name, place in parts if not place.factor_stated]
+        if not unstated or any(place.add is not None for _, place in parts):
+            continue
+        i, j = cell
+        is_side = i < len(model.rows) and j == len(model.variables)
+        if is_side and model.rows[i].name in model.unsided:
+            return (
+                f"Pyomo does not keep which side of {model.rows[i].name!r} was written on the right, and it has no "
+                f"number that tells. Write a placeholder such as `+ 1` where {unstated[0][0]!r} belongs. Or state its "
+                "`factor`: 1 if it adds to the greater side, and -1 if to the lesser."
+            )
+        number = own_number(model, cell)
+        opposite = 1 if number < 0 or (number == 0 and is_side and _is_negated(model, model.rows[i])) else -1
+        if not number and opposite < 0:
+            continue
+        total = _signs(sum(place.factor * placed.values[name] for name, place in parts))
+        for name, place in unstated:
+            # A few steps of a column may well be negative, so the whole column must bear the doubt out.
+            if all(each[opposite] > _NEARLY_ALWAYS * each.total() for each in (total, signs[place.source or name])):
+                return (
+                    f"{name!r} is {'positive' if opposite > 0 else 'negative'}, but would replace "
+                    f"{_described(model, cell)}. Modelling tools negate rows and maximised objectives. If the model's "
+                    "sign is the right one, give the place `factor: -1`. If the column's is, `factor: 1`."
+                )
+    return None
 
 
-def _stated(model: LinearModel, i: int, j: int) -> tuple[float, str]:
-    """The number that the model file has in a cell, and where that is, in words."""
+def _signs(values: np.ndarray | float) -> Counter[int]:
+    return Counter({1: int(np.sum(values > 0)), -1: int(np.sum(values < 0))})
+
+
+def _is_negated(model: LinearModel, row: Row) -> bool:
+    """Whether a row's left side is never positive, as in `-x <= -100`."""
+    negative = all(entry < 0 and model.domain.lower[j] >= 0 for j, entry in row.entries.items())
+    return negative and bool(row.entries)
+
+
+def _described(model: LinearModel, cell: Cell) -> str:
+    i, j = cell
     variable = model.variables[j] if j < len(model.variables) else None
     if i == len(model.rows):
-        return (
-            (model.costs.get(j, 0.0), f"the cost of {variable!r}") if variable else (model.offset, "in the objective")
-        )
-    row = model.rows[i]
-    if variable:
-        return row.entries.get(j, 0.0), f"the coefficient of {variable!r} in {row.name!r}"
-    return row.low if np.isfinite(row.low) else row.high, f"the right-hand side of {row.name!r}"
+        where = f"the cost of {variable!r}" if variable else "the objective's constant"
+    else:
+        row = model.rows[i].name
+        where = f"the coefficient of {variable!r} in {row!r}" if variable else f"the right-hand side of {row!r}"
+    return f"{own_number(model, cell):g}, {where}"
 
 
-def _warn_of_slacks(task: Task, model: LinearModel, cells: Mapping[Cell, object], uncertain: list[int]) -> None:
-    uses = Counter(j for row in model.rows for j in row.entries) + Counter(j for i, j in cells if i < len(model.rows))
-    priced = {*task.later.shortfall, *task.later.surplus}
-    rows = [model.rows[i] for i in uncertain if model.rows[i].name not in priced]
-    if found := [(row.name, slack) for row in rows if (slack := _own_slack(model, row, uses))]:
-        (row, slack), more = found[0], f" So have {len(found) - 1} more rows." if len(found) > 1 else ""
-        warnings.warn(
-            f"{task.name}: the uncertain row {row!r} has a priced slack of its own, {slack!r}.{more} As it stands, "
-            "the slack is fixed beforehand and the row must not break, which is costly. If it is settled only once "
-            f"the truth is known, add `recourse: [{slack}]`. If not, `recourse: []` ends this warning.",
-            stacklevel=2,
-        )
+def _shortfall_of_an_upper_limit(placed: _Placed) -> str | None:
+    """Whoever prices a row mostly means to let it break, and the `shortfall` of a `<=` row does not."""
+    for row in placed.uncertain:
+        if row.low == -np.inf and row.name in placed.task.later.shortfall:
+            return (
+                f"{row.name!r} is a <= row, so `shortfall` prices staying below it, and it still must not be "
+                "exceeded. To allow that at a price, list it under `surplus`. If it is meant, add `surplus: {}`."
+            )
+    return None
+
+
+def _surplus_of_a_negated_row(placed: _Placed) -> str | None:
+    for row in placed.uncertain:
+        if row.high == np.inf and row.name in placed.task.later.surplus and _is_negated(placed.model, row):
+            return (
+                f"{row.name!r} is negated into a >= row, so `surplus` prices staying within it, and it still must not "
+                "be broken. To allow that at a price, list it under `shortfall`. If it is meant, add `shortfall: {}`."
+            )
+    return None
+
+
+def _slack_fixed_beforehand(placed: _Placed) -> str | None:
+    model, later = placed.model, placed.task.later
+    uses = Counter(j for row in model.rows for j in row.entries)
+    uses.update(j for i, j in placed.cells if i < len(model.rows))
+    for row in placed.uncertain:
+        if (
+            row.name not in later.shortfall
+            and row.name not in later.surplus
+            and (slack := _own_slack(model, row, uses))
+        ):
+            return (
+                f"the uncertain row {row.name!r} has a priced slack of its own, {slack!r}. If that is settled only "
+                f'once the truth is known, add `recourse: ["{slack}"]`, with `*` for several. If it is decided '
+                "beforehand, like any other variable, add `recourse: []`."
+            )
+    return None
 
 
 def _own_slack(model: LinearModel, row: Row, uses: Counter[int]) -> str | None:
     """An unbounded variable that only this row has, and that mends it one for one at the row's highest price."""
-    direction, sense = 1 if np.isfinite(row.low) else -1, -1 if model.maximise else 1
+    lower, upper, _ = model.domain
+    direction = 1 if np.isfinite(row.low) else -1
+    sense = -1 if model.maximise else 1
     unit_costs = {
-        j: sense * model.costs.get(j, 0.0) / abs(entry) for j, entry in row.entries.items() if entry * direction > 0
+        j: sense * model.costs.get(j, 0.0) / abs(entry)
+        for j, entry in row.entries.items()
+        if entry * direction > 0 and lower[j] < upper[j]
     }
     own = [j for j, cost in unit_costs.items() if uses[j] == 1 and cost > 0 and abs(row.entries[j]) == 1]
+    highest = max(unit_costs.values(), default=0.0)
+    stems = Counter(_stem(model.variables[j]) for j in row.entries)
+    # The dearest of many sources that are drawn on in order of price, such as imports, is just one more.
+    one_of_many = len(unit_costs) > 3 and any(upper[j] < np.inf for j in own)
+    # A >= row's only source is the decision itself.
+    only_source = len(unit_costs) == 1 and direction == 1
     for j in own:
-        if model.domain.upper[j] == np.inf and unit_costs[j] == max(unit_costs.values()) and len(row.entries) > 1:
-            # The dearest of many sources that are drawn on in order of price, such as imports, is just one more.
-            one_of_many = len(unit_costs) > 3 and any(model.domain.upper[other] < np.inf for other in own)
-            # So is one that is named like another, as `ship[south]` is like `ship[north]`.
-            one_of_many |= [_stem(model.variables[other]) for other in row.entries].count(_stem(model.variables[j])) > 1
-            if not one_of_many or _SLACK_WORDS.search(model.variables[j]):
-                return model.variables[j]
+        name = model.variables[j]
+        if upper[j] < np.inf or unit_costs[j] < highest or len(row.entries) == 1:
+            continue
+        # One that is named like another, as `ship[south]` is like `ship[north]`, is of the same kind.
+        if _SLACK_WORDS.search(name) or not (one_of_many or only_source or stems[_stem(name)] > 1):
+            return name
     return None
 
 

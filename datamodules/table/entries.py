@@ -4,26 +4,23 @@ import math
 import os
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
-from datamodules.readers.mappings import check_keys
+import numpy as np
+
+from datamodules.readers.cells import as_text
 from datamodules.readers.table import fold
 from surefoot_base.errors import InputError
 
-_PATHS = {
-    "model": "Write your model to an LP file first, as with PuLP's `writeLP` or Pyomo's `write`.",
-    "table": "Leave it out, and pass a DataFrame to `fit` or `backtest`.",
-}
 
-
-def folded(where: str, given: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
-    """A mapping whose keys are spelt as in `keys`, whatever their letter case."""
-    spelt = {fold(key): key for key in keys}
-    entries = {spelt.get(fold(str(key)), fold(str(key))): value for key, value in given.items()}
-    if len(entries) < len(given):
-        raise InputError(f"{where} gives a key twice, in different letter case.")
-    check_keys(where, entries, keys)
-    return entries
+def plain(value: Any) -> Any:
+    """A value in Python's own types, so that it can be stored. A DataFrame's columns, for one, become a list."""
+    if isinstance(value, Mapping):
+        return {str(name): plain(entry) for name, entry in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [plain(entry) for entry in value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def mapping(key: str, value: Any) -> dict[str, Any]:
@@ -42,10 +39,29 @@ def text(key: str, value: Any) -> str:
     if value is None or (isinstance(value, str) and not value):
         raise InputError(f"`{key}` is missing.")
     if not isinstance(value, str | int | os.PathLike):
-        if key in _PATHS:
-            raise InputError(f"`{key}` must be the path of a file, not a {type(value).__name__}. {_PATHS[key]}")
+        if key == "table":
+            raise InputError(
+                f"`table` must be the path of a file, not a {type(value).__name__}. Leave it out, and pass a "
+                "DataFrame to `fit` or `backtest`."
+            )
         raise InputError(f"`{key}` must be a name, not {reprlib.repr(value)}.")
     return str(value)
+
+
+def cells(key: str, value: Any) -> list[str]:
+    """One or several things that a table's cell may hold: words or numbers."""
+    listed = value if isinstance(value, list | tuple | set) else [] if value is None else [value]
+    for cell in listed:
+        # In YAML, a bare dash starts a list.
+        if not isinstance(cell, str | Real):
+            raise InputError(f'`{key}` must be a list such as ["-", n/e, -999], not {reprlib.repr(value)}.')
+    return [as_text(cell) for cell in listed]
+
+
+def truth(key: str, value: Any) -> bool:
+    if (word := str(value).strip().casefold()) not in ("true", "yes", "false", "no"):
+        raise InputError(f"`{key}` must be true or false, not {reprlib.repr(value)}.")
+    return word in ("true", "yes")
 
 
 def choice(key: str, value: Any, options: Sequence[str]) -> str:

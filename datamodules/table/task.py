@@ -1,38 +1,50 @@
 """The task, which ties a table's columns to a model. It is a YAML file, or a dict of the same keys."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from datamodules.instances import Measure, block_names
-from datamodules.readers.mappings import check_keys, read_mapping
-from datamodules.readers.table import Table, fold, read_table
+from datamodules.readers.mappings import check_keys, folded, read_mapping
+from datamodules.readers.table import Dialect, Table, fold, read_table
+from datamodules.series.clock import WEEKDAYS
 from datamodules.series.holidays import require_region
 from datamodules.series.layout import Timing
+from datamodules.series.stamps import zone_name
 from datamodules.table import entries
 from datamodules.table.carrying import State, among_unknowns, read_horizon, read_state
+from datamodules.table.model_names import ModelNames, exactness, fields_of, matching
 from solvers.problems import CustomProblem, Problem
 from solvers.problems.base import Blocks
 from solvers.problems.model_files import LinearModel, read_model
+from solvers.problems.model_objects import read_object
 from solvers.problems.placement import Place, Placements, SecondStage, parametrise
 from surefoot_base.classes import import_class
-from surefoot_base.errors import InputError, suggestion
+from surefoot_base.errors import InputError
 
 _TIME_KEYS = (
     *("period", "index", "group", "lead", "refit_every"),
+    *("stamps", "timezone", "week_starts", "absent"),
     *("state", "horizon", "measured", "failure", "censored", "holidays"),
 )
 _LATE_KEYS = ("shortfall", "surplus", "recourse")
 _KEYS = (
     *("model", "problem", "table", "features", "categories", "unknown", "known", "split", "measure", "time"),
+    *("missing", "sheet"),
     *_TIME_KEYS,
     *_LATE_KEYS,
 )
+_PLACE_KEYS = ("row", "variable", "factor", "add", "bound")
+
+MAX_FEATURES = 5_000
+MAX_FEATURES_WITH_TIME = 200
+"""With `time`, several forecasters are fitted, and fitted again as the history grows."""
 
 TaskSource = str | Path | Mapping[str, Any]
 
@@ -44,7 +56,7 @@ class Task:
     name: str
     """What messages call it."""
     given: dict[str, Any]
-    """Its keys, with absolute paths, so that it can be read again from anywhere."""
+    """Its keys, with absolute paths and a model object as plain data, so that it can be read again from anywhere."""
     model: LinearModel | CustomProblem
     table: Path | None
     features: list[str]
@@ -62,6 +74,19 @@ class Task:
         """All that a history must have."""
         timed = [*self.timing.keys, *self.timing.censored.values()] if self.timing else []
         return [*timed, *self.features, *self.known, *self.unknown]
+
+    @cached_property
+    def names(self) -> ModelNames:
+        assert isinstance(self.model, LinearModel)
+        return ModelNames(self.model)
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.given)._replace(wide=self.timing.wide(list(self.unknown)) if self.timing else None)
+
+    def read(self, source: Any) -> Table:
+        """A history, from a path or a DataFrame."""
+        return read_table(source, self.columns, self.dialect)
 
     def problem_with(self, known: Placements, unknown: Placements) -> Problem:
         """The problem with these parameters: the task's own columns or, with time, one for each step and index."""
@@ -89,28 +114,56 @@ def read_task(source: TaskSource) -> Task:
     else:
         raise InputError(f"A task must be the path of a YAML file, or a dict, not {type(source).__name__}.")
     with naming(name):
-        return _task(name, entries.folded("the task", given, _KEYS), folder)
+        return _task(name, folded("the task", given, _KEYS), folder)
 
 
 def own_table(task: Task) -> Table:
     """The table that a task names."""
     if task.table is None:
         raise InputError(f"{task.name}: `table` is missing. It names the file of the history.")
-    return read_table(task.table, task.columns)
+    return task.read(task.table)
+
+
+def dialect_of(given: Mapping[str, Any]) -> Dialect:
+    """What a task's keys say about how its tables are written."""
+    return Dialect(entries.cells("missing", given.get("missing")), entries.names("sheet", given.get("sheet")))
+
+
+def _model(source: Any, folder: Path) -> tuple[LinearModel, str | dict[str, Any]]:
+    """The model, and what stands for it among the task's plain keys."""
+    if source is None or isinstance(source, str | PathLike):
+        path = folder / entries.text("model", source)
+        return read_model(path), str(path.absolute())
+    if isinstance(source, dict) and source.keys() == set(LinearModel._fields):
+        try:
+            return LinearModel.from_data(source), source
+        except (TypeError, ValueError) as error:
+            raise InputError("`model` is damaged. Give an LP or MPS file, a Pyomo model or a PuLP problem.") from error
+    model = read_object(source)
+    return model, model.to_data()
 
 
 def _task(name: str, given: dict[str, Any], folder: Path) -> Task:
     if ("model" in given) == ("problem" in given):
         raise InputError("give either `model`, an LP or MPS file, or `problem`, the import path of a class.")
-    paths = {key: folder / entries.text(key, given[key]) for key in ("model", "table") if key in given}
+    table = folder / entries.text("table", given["table"]) if "table" in given else None
+    given = given | {key: entries.plain(value) for key, value in given.items() if key != "model"}
+    if table:
+        given["table"] = str(table.absolute())
+    dialect_of(given)
     known, unknown = (entries.mapping(key, given.get(key)) for key in ("known", "unknown"))
     model: LinearModel | CustomProblem
     if "model" in given:
         if not unknown:
             raise InputError("`unknown` must name at least one column to predict, such as `demand: {row: order}`.")
         known, unknown = ({key: _places(key, value) for key, value in part.items()} for part in (known, unknown))
-        columns, model = (list(known), list(unknown)), read_model(paths["model"])
+        columns = list(known), list(unknown)
+        model, given["model"] = _model(given["model"], folder)
         later = _second_stage(given, model)
+        # A place with `{step}` or its like waits for the table.
+        in_model = ModelNames(model)
+        for places in (*known.values(), *unknown.values()):
+            places[:] = [place if fields_of(place) else in_model.filled(place, {}) for place in places]
     else:
         if linear_only := [key for key in (*_LATE_KEYS, "period", "index", "state", "failure") if given.get(key)]:
             raise InputError(f"`{linear_only[0]}` needs a `model` file, and does not work with a `problem` class.")
@@ -120,7 +173,13 @@ def _task(name: str, given: dict[str, Any], folder: Path) -> Task:
     state = read_state(given.get("state"), _places)
     timing = _timing(given, state, columns[1], later)
     categories, features = (entries.names(key, given.get(key)) for key in ("categories", "features"))
-    features += [column for column in categories if fold(column) not in map(fold, features)]
+    listed = set(map(fold, features))
+    features += [column for column in categories if fold(column) not in listed]
+    if len(features) > (limit := MAX_FEATURES_WITH_TIME if timing else MAX_FEATURES):
+        raise InputError(
+            f"`features` names {len(features):,} columns, and the limit for a task {'with' if timing else 'without'} "
+            f"`time` is {limit:,}. Keep those that matter most."
+        )
     if not features and not timing:
         raise InputError("`features` must name at least one column to predict from, unless there is a `time`.")
     _check_roles(features, *columns, timing)
@@ -131,9 +190,9 @@ def _task(name: str, given: dict[str, Any], folder: Path) -> Task:
     by_rows = entries.choice("measure", given.get("measure", "instances"), ("instances", "rows")) == "rows"
     return Task(
         name=name,
-        given=given | {key: str(path.absolute()) for key, path in paths.items()},
+        given=given,
         model=model,
-        table=paths.get("table"),
+        table=table,
         features=features,
         categories=categories,
         known=known,
@@ -153,8 +212,17 @@ def _timing(given: dict[str, Any], state: dict[str, State], unknown: list[str], 
         return None
     censored = entries.mapping("censored", given.get("censored"))
     patterns = entries.names("failure", given.get("failure"))
+    time = entries.names("time", given["time"])
+    if len(time) not in (1, 2):
+        raise InputError(f"`time` must name one column, or two as in `time: [date, hour]`, not {given['time']!r}.")
+    recourse = dict.fromkeys(later.recourse)
     timing = Timing(
-        time=entries.text("time", given["time"]),
+        time=time[0],
+        hour=time[1] if len(time) == 2 else None,
+        stamps=entries.choice("stamps", given["stamps"], ("start", "end")) if "stamps" in given else None,
+        timezone=zone_name(entries.text("timezone", given["timezone"])) if "timezone" in given else None,
+        week_starts=entries.choice("week_starts", given.get("week_starts", "monday"), WEEKDAYS),
+        absent=entries.choice("absent", given["absent"], ("zero", "missing")) if "absent" in given else None,
         period=entries.choice("period", given["period"], ("day", "week")) if given.get("period") else None,
         index=entries.names("index", given.get("index")),
         group=entries.names("group", given.get("group")),
@@ -164,7 +232,7 @@ def _timing(given: dict[str, Any], state: dict[str, State], unknown: list[str], 
         measured=[
             among_unknowns("measured", name, unknown) for name in entries.names("measured", given.get("measured"))
         ],
-        failure=[name for each in patterns for name in _matching("failure", each, "recourse variable", later.recourse)],
+        failure=[name for each in patterns for name in matching("failure", each, "recourse variable", recourse)],
         censored={
             among_unknowns("censored", name, unknown): entries.text(name, flag) for name, flag in censored.items()
         },
@@ -195,42 +263,43 @@ def _check_roles(features: list[str], known: list[str], unknown: list[str], timi
 def _places(name: str, given: Any) -> list[Place]:
     """One column may fill several places."""
     places = []
-    for entry in given if isinstance(given, list | tuple) and given else [given]:
-        fields = entries.folded(f"the place of {name!r}", entry, Place._fields) if isinstance(entry, Mapping) else {}
-        factor = entries.number("factor", fields.pop("factor", 1))
-        if not fields:
+    for number, entry in enumerate(given if isinstance(given, list | tuple) and given else [given]):
+        fields = folded(f"the place of {name!r}", entry, _PLACE_KEYS) if isinstance(entry, Mapping) else {}
+        row, variable = (entries.text(key, fields[key]) if key in fields else None for key in ("row", "variable"))
+        if not row and not variable:
             raise InputError(f"{name!r} needs a place such as {{row: R}} or {{row: R, variable: V}}, not {entry!r}.")
-        places.append(Place(**{key: entries.text(key, value) for key, value in fields.items()}, factor=factor))
+        if "bound" in fields and (row or not variable):
+            raise InputError(
+                f"{name!r}: a `bound` needs a `variable` and no `row`, as in {{variable: V, bound: upper}}."
+            )
+        place = Place(
+            row,
+            variable,
+            factor=entries.number("factor", fields.get("factor", 1)),
+            add=entries.truth("add", fields["add"]) if "add" in fields else None,
+            bound=entries.choice("bound", fields["bound"], ("upper", "lower")) if "bound" in fields else None,
+            factor_stated="factor" in fields,
+            source=(name, number),
+        )
+        places.append(place)
     return places
 
 
 def _second_stage(given: dict[str, Any], model: LinearModel) -> SecondStage:
+    rows = dict.fromkeys(row.name for row in model.rows)
+    variables = dict.fromkeys(model.variables)
     prices: list[dict[str, float]] = []
     for key in ("shortfall", "surplus"):
         prices.append({})
-        # Where several patterns match a row, the one with the most fixed letters comes last and wins.
-        for pattern, value in sorted(entries.mapping(key, given.get(key)).items(), key=lambda item: _fixed(item[0])):
-            if (price := entries.number(f"{key}: {pattern}", value)) < 0:
-                raise InputError(f"`{key}: {pattern}` is a cost, so it must be at least 0, not {value!r}.")
-            prices[-1] |= dict.fromkeys(_matching(key, pattern, "row", [row.name for row in model.rows]), price)
+        stated = entries.mapping(key, given.get(key))
+        # Where several patterns match a row, the most exact one comes last and wins.
+        for pattern in sorted(stated, key=exactness):
+            if (price := entries.number(f"{key}: {pattern}", stated[pattern])) < 0:
+                raise InputError(f"`{key}: {pattern}` is a cost, so it must be at least 0, not {stated[pattern]!r}.")
+            prices[-1] |= dict.fromkeys(matching(key, pattern, "row", rows), price)
     patterns = entries.names("recourse", given.get("recourse"))
-    recourse = [name for pattern in patterns for name in _matching("recourse", pattern, "variable", model.variables)]
+    recourse = [name for pattern in patterns for name in matching("recourse", pattern, "variable", variables)]
     return SecondStage(prices[0], prices[1], recourse)
-
-
-_WILDCARD = re.compile(r"\*|\{\w+\}")
-
-
-def _fixed(pattern: str) -> tuple[int, bool]:
-    return len(_WILDCARD.sub("", pattern)), not _WILDCARD.search(pattern)
-
-
-def _matching(key: str, pattern: str, noun: str, names: Sequence[str]) -> list[str]:
-    """The names that a pattern stands for. Only `*` and `{step}` or its like are special, since names hold brackets."""
-    expression = re.compile(".*".join(map(re.escape, _WILDCARD.split(pattern))))
-    if not (found := [name for name in names if expression.fullmatch(name)]):
-        raise InputError(f"`{key}`: the model has no {noun} {pattern!r}.{suggestion(pattern, names)}")
-    return found
 
 
 def _block_columns(role: str, given: dict[str, Any], blocks: Blocks) -> list[str]:

@@ -98,16 +98,14 @@ def test_heavy_tails_and_rare_flags_are_no_outliers(task):
             TableDataModule(task(demands().assign(f=feature))).describe()
 
 
-def test_a_moved_sign_gets_a_warning_and_a_factor_mends_it(task):
+def test_a_moved_sign_is_refused_and_a_factor_mends_it(task):
     history = demands(200).assign(d=10.0)
-    with pytest.warns(UserWarning, match="'d' always has the opposite sign to the -10 .*`factor: -1`"):
-        wrong = surefoot.Policy(task(history, TRUCKS, "{d: {row: fleet, variable: trucks}}"), 0.2, None, "linear").fit()
-    assert wrong.decide(history[:1]).iloc[0].tolist() == ["optimal", 1200, 0, 30, 0]
-    with warnings.catch_warnings(action="error"):
-        right = surefoot.Policy(
-            task(history, TRUCKS, "{d: {row: fleet, variable: trucks, factor: -1}}"), 0.2, None, "linear"
-        )
-        assert right.fit().decide(history[:1]).iloc[0].tolist() == ["optimal", 300, 3, 0, 30]
+    with pytest.raises(ValueError, match=r"'d' is positive, but would replace -10, .*`factor: -1`"):
+        TableDataModule(task(history, TRUCKS, "{d: {row: fleet, variable: trucks}}")).describe()
+    right = surefoot.Policy(
+        task(history, TRUCKS, "{d: {row: fleet, variable: trucks, factor: -1}}"), 0.2, None, "linear"
+    )
+    assert right.fit().decide(history[:1]).iloc[0].tolist() == ["optimal", 300, 3, 0, 30]
 
 
 def test_columns_in_one_place_add_up_and_only_their_sum_must_have_its_sign(task):
@@ -118,15 +116,6 @@ def test_columns_in_one_place_add_up_and_only_their_sum_must_have_its_sign(task)
             "test"
         )
     np.testing.assert_allclose(test.objective, (history["d"] - history["f"] + 14)[-30:])
-
-
-def test_a_priced_slack_gets_a_warning_until_the_task_speaks_of_it(task):
-    model = "Minimize\n x + 4 lost\nSubject To\n need: x + lost >= 1\nEnd"
-    with pytest.warns(UserWarning, match=r"priced slack of its own, 'lost'.*`recourse: \[lost\]`"):
-        TableDataModule(task(demands(), model)).describe()
-    for more in ("recourse: [lost]", "recourse: []"):
-        with warnings.catch_warnings(action="error"):
-            TableDataModule(task(demands(), model, more=more)).describe()
 
 
 def test_a_dearer_supplier_is_no_slack(task):

@@ -36,9 +36,8 @@ def test_updates_keep_the_logs_order_of_day_and_month(model, tmp_path):
     assert "up to 2025-04-03" in update_habits(new, task(tmp_path, "03.04.2025"), new)
 
 
-def test_a_log_that_proves_the_other_order_is_read_so_with_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="the dates have the month first"):
-        log = read_log(read_routing_task(task(tmp_path, "04/01/2025", "04/13/2025")), day_first=True)
+def test_a_log_that_proves_the_other_order_is_read_so(tmp_path):
+    log = read_log(read_routing_task(task(tmp_path, "04/01/2025", "04/13/2025")), day_first=True)
     assert (str(log.days[0].date), log.day_first) == ("2025-04-01", False)
 
 

@@ -101,8 +101,3 @@ def test_a_slow_seller_does_not_spoil_the_plan(tmp_path, timing):
     plan = policy.decide(history[-1:].assign(f=0.05), fallback=False).iloc[0]
     assert plan["status"] == "optimal" and plan["make_b"] < 2
     assert plan["make_a"] == pytest.approx(100 + 10 * norm.ppf(0.8), abs=4)
-
-
-def test_a_shortfall_on_an_upper_limit_gets_a_warning(fitted):
-    with pytest.warns(UserWarning, match="'need' is a <= row.*`surplus`"):
-        fitted("Maximize\n x\nSubject To\n need: x <= 1", LinearRegression(), shortfall={"need": 4})

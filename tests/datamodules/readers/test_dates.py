@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datamodules.readers.dates import WrittenTimes, parse_time
+from datamodules.readers.dates import WrittenTimes, parse_time, times_of_day
 from surefoot_base.errors import InputError
 
 SPELLINGS = {
@@ -18,7 +18,12 @@ SPELLINGS = {
     "202403211530|20240321T153000Z|20240321 15:30|45372.6458333|21.03.2024, 15:30 Uhr|21MAR2024:15:30:00|"
     "2024-03-21T15:30+01:00[Europe/Paris]|Mar 21, 2024 at 3:30 PM|2024-03-21 15:30 -0500|15:30 Mar 21 2024",
     "2024-03-21T12:00": "3/21/2024 12 PM|2024032112|2024-03-21T12|2024-03-21 12",
-    "2024-03-01": "2024-03|Mar 2024|03/2024|202403",
+    "2024-03-01": "2024-03|Mar 2024|03/2024|202403|Mar-24|mar '24|2024M03",
+    "2014-07-01": "2014Q3|2014-q3|Q3 2014|Q3-14",
+    "2014-01-01": "2014|2014-01-01 - 2014-01-07|2014-01-01/2014-01-08|1.1.2014 to 7.1.2014",
+    "2024-03-21T13:00": "1711026000|1711026000000|1711026000.5|21.03.2024 13:00 - 21.03.2024 14:00 (CET)|"
+    "2024-03-21 13:00 - 14:00|2024-03-21T13:00+01:00/2024-03-21T14:00+01:00|21/03/2024 13:00\u201313:15|"
+    "21.03.2024 - 13:00|2024-03-21 13:00-2024-03-21 14:00",
     "2024-10-03T09:30": "9:30 Oct 3 2024|3 Okt 2024 9.30",
     "1999-03-03": "03/03/99",
 }
@@ -37,7 +42,7 @@ def test_spellings_give_the_time_on_the_wall(meant, spellings):
 )
 def test_a_written_month_reads_back(start, form):
     times = [start.replace(second=0, microsecond=0) + timedelta(hours=17 * step) for step in range(45)]
-    assert WrittenTimes([time.strftime(form) for time in times]).read(None).tolist() == times
+    assert WrittenTimes([time.strftime(form) for time in times]).read(None).times.tolist() == times
 
 
 def test_one_cell_proves_the_order_for_its_column(column):
@@ -45,8 +50,7 @@ def test_one_cell_proves_the_order_for_its_column(column):
         table = column("01/02/2024", proof)
         assert table.day_first("a") is day_first and table.times("a").dtype == "datetime64[s]"
         assert table.times("a")[0] == column("01/02/2024").times("a", day_first)[0] == np.datetime64(first)
-        with pytest.warns(UserWarning, match="was expected first"):
-            assert table.times("a", not day_first)[0] == np.datetime64(first)
+        assert table.times("a", not day_first)[0] == np.datetime64(first)
     assert column("01/02/2024").day_first("a") is column("2024-02-13", "13 Feb 2024").day_first("a") is None
 
 
@@ -56,6 +60,7 @@ def test_one_cell_proves_the_order_for_its_column(column):
         (["01/01/2024", "01/02/2024"], "line 3, column 'a': '01/02/2024' may have the day or the month first"),
         (["13/01/2024", "01/13/2024"], "line 3, column 'a': '01/13/2024' has its day and month in another order"),
         (["24-03-01", "24-03-02", "24-03-03"], "may have the year first or last"),
+        (["Jan-19", "Jan-20", "Jan-21"], "may be a month or a day"),
         (["2024-01-01", ""], "line 3, column 'a': the empty cell is no date"),
         *(
             (["2024-01-01", cell], "line 3, column 'a': '.*' is not a date")
@@ -65,9 +70,9 @@ def test_one_cell_proves_the_order_for_its_column(column):
                 "2024-01-01 13:00 AM",
                 "today",
                 "7",
-                "Jan-13",
+                "13-Jan",
                 "10:30",
-                "2024",
+                "2024Q5",
             ]
         ),
     ],
@@ -83,3 +88,28 @@ def test_an_option_may_be_any_kind_of_date():
         assert parse_time(value, "start") == np.datetime64("2024-03-01")
     with pytest.raises(InputError, match="--start: '01/03/2024' may have the day or the month first"):
         parse_time("01/03/2024", "--start")
+
+
+def test_offsets_are_kept_beside_the_times():
+    cells = ["2024-03-21T13:00Z", "2024-03-21 13:00+05:30", "2024-03-21 13:00 -0500", "1711026000", "2024-03-21 13:00"]
+    np.testing.assert_array_equal(WrittenTimes(cells).read(None).offsets, [0, 19_800, -18_000, 0, np.nan])
+
+
+def test_the_end_of_an_interval_is_not_taken_for_an_offset():
+    stamps = WrittenTimes([f"2024-03-21 {hour:02}:00-{hour + 1:02}:00" for hour in range(24)]).read(None)
+    assert stamps.intervals and np.isnan(stamps.offsets).all() and stamps.times[13] == np.datetime64("2024-03-21T13")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "13", "24"],
+        ["01:00", "1:00 PM", "24:00"],
+        ["100", "1300", "2400"],
+        ["HE01", "HE13", "HE24"],
+        ["1:00:00", "0 days 13:00:00", "1 day, 0:00:00"],
+    ],
+)
+def test_times_of_day(cells):
+    stamps = times_of_day(cells)
+    assert (stamps.times.astype(int) / 3600).tolist() == [1, 13, 24] and stamps.counts_to_24

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from datamodules.readers.table import read_table
@@ -94,3 +96,30 @@ def test_a_lacking_or_damaged_file_and_a_lacking_extra_are_named(tmp_path, monke
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=f"pip install {module.replace('_', '-')}"):
         read_table(tmp_path / name, [])
+
+
+@pytest.mark.parametrize("kind", ["polars", "arrow", "pandas", "parquet"])
+def test_long_identifiers_and_other_libraries_types_are_read_exactly(tmp_path, kind):
+    frame = pl.DataFrame(
+        {
+            "id": [2**60 + 1, None, 2**60 + 2],
+            "name": ["a", None, "b"],
+            "kind": pl.Series(["x", "y", "x"], dtype=pl.Categorical),
+            "day": [date(2024, 1, 2)] * 3,
+            "sold": [1.5, None, float("nan")],
+        }
+    )
+    frame.write_parquet(tmp_path / "t.parquet")
+    arrow = pa.table(frame)
+    sources = {"polars": frame, "arrow": arrow, "pandas": arrow.to_pandas(types_mapper=pd.ArrowDtype)}
+    table = read_table(sources.get(kind, tmp_path / "t.parquet"), [])
+    assert table.identifiers("id")[0] == [str(2**60 + 1), "", str(2**60 + 2)]
+    assert table.text("name") == ["a", "", "b"] and table.text("kind") == ["x", "y", "x"]
+    assert (table.times("day") == np.datetime64("2024-01-02")).all()
+    np.testing.assert_array_equal(table.numbers("sold", True), [1.5, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("cells", [[2**60 + 1, None], ["1.15292E+18", "7"]])
+def test_identifiers_that_have_lost_digits_are_refused(cells):
+    with pytest.raises(InputError, match=r"row 0, column 'id': .* has lost its last digits"):
+        read_table(pd.DataFrame({"id": cells}), []).identifiers("id")

@@ -56,8 +56,7 @@ def test_clock_changes_are_ordinary(tmp_path):
     times = pd.date_range("2024-03-01", "2024-11-01", freq="h", tz="Europe/Berlin", inclusive="left").tz_localize(None)
     task, frame = hourly(tmp_path, times)
     frame.loc[frame["t"].duplicated(), "load"] = 4
-    with pytest.warns(UserWarning, match="1 of 245 instances lack an outcome, the first on 2024-03-31"):
-        data = read(task, frame)
+    data = read(task, frame)
     loads = data.schema.layout.unknown_of(data.panel)[0]
     assert loads[240, :4].tolist() == [0, 1, 3, 3] and np.isnan(loads[30]).tolist() == [hour == 2 for hour in range(24)]
 
@@ -70,12 +69,6 @@ def test_any_other_repeated_key_names_both_lines(tmp_path, time):
         read(task, tmp_path / "h.csv")
 
 
-def test_a_step_that_the_table_never_fills_gets_a_warning(tmp_path):
-    task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=24 * 30, freq="h"))
-    with pytest.warns(UserWarning, match="has 23 steps .* nothing fills 'r23'.* 4 for 04:00, 5 for 06:00"):
-        read(task, frame[frame["load"] != 5])
-
-
 @pytest.mark.parametrize(
     ("frequency", "season"), [("D", [7]), ("B", [7]), ("W", [52]), ("ME", [12]), ("QS", [4]), ("h", [24, 168])]
 )
@@ -84,13 +77,6 @@ def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
     data = read(task | {"unknown": {"load": {"row": "r0"}}}, frame)
     assert data.schema.layout.clock.seasons == season and data.panel.present.sum() == 40
     assert data.panel.present.all() == (frequency != "B")
-
-
-def test_weeks_start_on_monday(tmp_path):
-    task, frame = hourly(tmp_path, pd.date_range("2024-01-03", periods=7 * 30, freq="D"), period="week")
-    with pytest.warns(UserWarning):
-        data = read(task, frame.assign(load=frame["t"].dt.day_of_week))
-    assert data.schema.layout.unknown_of(data.panel)[0, 1].tolist() == list(range(7))
 
 
 @pytest.mark.parametrize(
@@ -174,18 +160,6 @@ def test_an_index_value_finds_its_place_whatever_its_punctuation(task, history, 
     (tmp_path / "m.lp").write_text(task["model"].read_text().replace("need_a_", "need_rye_bread_1_kg__"))
     other = read(task | {"model": tmp_path / "m.lp"}, history.replace({"product": {"a": "Rye-Bread (1 kg)"}}))
     assert "need_rye_bread_1_kg__0" in other.schema.problem.rows
-
-
-def test_a_product_without_rows_is_named(day, policy):
-    def month_later(rows):
-        return rows["when"] + pd.Timedelta(days=30)
-
-    with pytest.warns(UserWarning, match="no row for product 'b' of '7' on 2024-04-30"):
-        policy.decide(day(60).query("product == 'a' or shop == 12"))
-    with pytest.warns(UserWarning, match="'sold_b_0' of '7' is missing 30 times"):
-        policy.update(day(30, 60).query("product == 'a' or shop == 12").assign(when=month_later))
-    with pytest.warns(UserWarning, match="'sold_b_0' of '7' has had no outcome for 28 periods"):
-        policy.decide(day(60).assign(when=month_later))
 
 
 def test_slips_in_an_update_get_warnings(policy, day):
