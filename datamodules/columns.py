@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.outliers import warn_of_strangers
+from datamodules.outliers import far_outside
 from datamodules.readers.table import MISSING, Table, fold
 from surefoot_base.errors import InputError
 
 MAX_CATEGORIES = 500
+_SET_ASIDE = "It is forecast from the rest of its row, and the margin covers that."
 
 
 @dataclass
@@ -36,15 +37,16 @@ class Numeric:
     def width(self) -> int:
         return 1 + self.flagged
 
+    def blanks(self, table: Table) -> np.ndarray:
+        return np.isnan(table.numbers(self.name, allow_missing=True))
+
+    def unmet(self, table: Table) -> np.ndarray:
+        """Whether each cell is of a kind that training never met."""
+        return self.blanks(table) & (not self.flagged)
+
     def encode(self, table: Table) -> np.ndarray:
         values = table.numbers(self.name, allow_missing=True)
         missing = np.isnan(values)
-        if missing.any() and not self.flagged:
-            warnings.warn(
-                f"{table.where(int(missing.argmax()))}: {self.name!r} is missing here, and in {missing.sum()} rows in "
-                "all, but never was in training. Its mean stands in.",
-                stacklevel=2,
-            )
         # Training cannot learn from a constant, so it stays without effect.
         standard = np.where(missing, 0.0, (values - self.mean) / (self.deviation or np.inf))
         return np.stack([standard, missing], 1)[:, : self.width]
@@ -74,16 +76,16 @@ class Categorical:
     def width(self) -> int:
         return len(self.shares)
 
+    def blanks(self, table: Table) -> np.ndarray:
+        return np.array([not cell for cell in _categories(table, self.name, self.shares)], bool)
+
+    def unmet(self, table: Table) -> np.ndarray:
+        """Whether each cell is of a category that training never met."""
+        return np.array([cell not in self.shares for cell in _categories(table, self.name, self.shares)], bool)
+
     def encode(self, table: Table) -> np.ndarray:
         numbers = {category: number for number, category in enumerate(self.shares)}
         codes = np.array([numbers.get(cell, -1) for cell in _categories(table, self.name, numbers)], int)
-        if (codes < 0).any():
-            row = int(codes.argmin())
-            warnings.warn(
-                f"{table.where(row)}: the category {table.text(self.name)[row]!r} of {self.name!r} "
-                f"was not met in training. It is taken as an average one, as are all {(codes < 0).sum()} such cells.",
-                stacklevel=2,
-            )
         return np.vstack([np.eye(self.width), list(self.shares.values())]).astype(np.float32)[codes]
 
 
@@ -108,6 +110,8 @@ class Columns:
     unknown: list[str]
     ranges: dict[str, list[float]] = field(default_factory=dict, compare=False)
     """The least and the most that the history had of each numeric input."""
+    seldom_blank: list[str] = field(default_factory=list, compare=False)
+    """The features that training had blank too seldom to learn what that means."""
 
     @property
     def width(self) -> int:
@@ -115,17 +119,34 @@ class Columns:
 
     @property
     def inputs(self) -> list[str]:
-        """The columns that a decision needs."""
+        """The columns that a plan needs."""
         return [feature.name for feature in self.features] + self.known
 
     def encode(self, table: Table) -> np.ndarray:
         """(rows, width) features."""
         return np.hstack([feature.encode(table) for feature in self.features], dtype=np.float32)
 
-    def check(self, table: Table) -> None:
-        """Make sure that a table to decide has the inputs, and warn of any that lie far outside the history."""
+    def screened(self, table: Table) -> np.ndarray:
+        """(rows, width + K) the features and the known parameters of rows to decide, with NaN for what is set aside.
+
+        That is a blank, a category that training never met, or a feature far outside the history. A known parameter
+        that is far outside is believed, since the plan must hold for it.
+        """
         table.require(self.inputs)
-        warn_of_strangers(table, self.ranges)
+        parts = []
+        for feature in self.features:
+            name = feature.name
+            lacking = feature.unmet(table) | (feature.blanks(table) & (name in self.seldom_blank))
+            _report(table, name, lacking)
+            if name in self.ranges:
+                lacking |= far_outside(table, name, self.ranges[name], _SET_ASIDE)
+            parts.append(np.where(lacking[:, None], np.nan, feature.encode(table)))
+        for name in self.known:
+            parts.append(table.numbers(name, allow_missing=True)[:, None])
+            _report(table, name, np.isnan(parts[-1][:, 0]))
+            if name in self.ranges:
+                far_outside(table, name, self.ranges[name], "The plan is for the value as it is given.")
+        return np.hstack(parts, dtype=np.float64)
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)
@@ -133,7 +154,17 @@ class Columns:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Columns":
         features = [Categorical(**entry) if "shares" in entry else Numeric(**entry) for entry in data["features"]]
-        return cls(features, data["known"], data["unknown"], data["ranges"])
+        return cls(**data | {"features": features})
+
+
+def _report(table: Table, name: str, lacking: np.ndarray) -> None:
+    if lacking.any():
+        row = int(lacking.argmax())
+        cell = table.text(name)[row]
+        blank = cell.casefold() in MISSING
+        fault = f"{name!r} is missing" if blank else f"the category {cell!r} of {name!r} was not met in training"
+        more = f" So it is in {lacking.sum()} rows in all." if lacking.sum() > 1 else ""
+        warnings.warn(f"{table.where(row)}: {fault}. {_SET_ASIDE}{more}", stacklevel=3)
 
 
 def parameters(table: Table, names: Sequence[str]) -> np.ndarray:

@@ -51,11 +51,20 @@ def wild_rows(table: Table, names: Sequence[str], rows: np.ndarray, effect: str)
 
 def warn_of_strangers(table: Table, ranges: Mapping[str, Sequence[float]], effect: str = _UNCOVERED) -> None:
     """Name the first input of each column that lies far outside the range of the history."""
-    for name, (low, high) in ranges.items():
-        # A column that never varied has no width, so its size stands in. One of zeros may be a flag.
-        values, reach = table.numbers(name, allow_missing=True), STRANGE * (high - low or abs(high) or 1)
-        if len(rows := np.flatnonzero((values < low - reach) | (values > high + reach))):
-            _warn(table, name, rows, "the history", (low, high), effect)
+    for name, limits in ranges.items():
+        far_outside(table, name, limits, effect)
+
+
+def far_outside(table: Table, name: str, limits: Sequence[float], effect: str) -> np.ndarray:
+    """Whether each value of a column lies far outside the `limits` of its history. If any does, it warns."""
+    low, high = limits
+    values = table.numbers(name, allow_missing=True)
+    # A column that never varied has no width, so its size stands in. One of zeros may be a flag.
+    reach = STRANGE * (high - low or abs(high) or 1)
+    far = (values < low - reach) | (values > high + reach)
+    if far.any():
+        _warn(table, name, np.flatnonzero(far), "the history", limits, effect)
+    return far
 
 
 def _warn(table: Table, name: str, rows: np.ndarray, others: str, limits: Sequence[float], effect: str) -> None:

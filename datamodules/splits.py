@@ -15,6 +15,9 @@ from solvers.solutions import Settings
 class Splits(ABC):
     """A subclass gives the schema and each split's instances. `cache` is the folder for true optima."""
 
+    chronological = False
+    """Whether the splits follow each other in time."""
+
     def __init__(self, cache: str | None = None) -> None:
         self.cache, self.settings = cache, Settings()
         self.unsolvable: dict[Split, int] = {}
@@ -44,6 +47,10 @@ class Splits(ABC):
     def unsolved(self, split: Split) -> Batch:
         """A whole split, for work that needs no true optima."""
         return unsolved(self.schema.problem, self.instances(split))
+
+    def in_order(self) -> Instances | None:
+        """Instances in an order that may be that of time, and whose errors are alike unless the data drifts."""
+        return None
 
     def signature(self) -> str:
         """A digest of what training and validation see."""

@@ -38,7 +38,7 @@ def test_a_model_of_format_1_gives_its_decisions(tmp_path):
     main(["decide", "--ckpt_path", str(model), "--input", str(rows), "--output", f"{tmp_path}/plan.csv"])
     for plan in (pd.read_csv(tmp_path / "plan.csv"), surefoot.load(model).decide(rows)):
         assert_frame_equal(plan, pd.read_csv(known), check_dtype=False, atol=1e-2)
-    assert odece.load(model).certificate.max_infeasibility == 0.1
+    assert odece.load(model).certificate.risk == 0.1
 
 
 def test_a_stopped_run_of_format_1_ends_as_it_would_have(tmp_path):

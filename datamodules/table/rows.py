@@ -16,14 +16,19 @@ from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError
 
 FEWEST_ROWS = 20
+_USUAL_BLANKS = 20
+"""From this many blanks in a feature, the forecaster can learn what a blank means."""
 
 
-class RowHistory:
+class RowHistory(Splits):
     """`shares` are those of the train, validation and calibration splits. The rest is the test split."""
 
     def __init__(self, task: Task, table: Table, shares: Sequence[float], seed: int, drop_outliers: bool) -> None:
+        super().__init__()
         problem = task.problem_with(task.known, task.unknown)
         table.require(task.columns)
+        self.task = task
+        self.chronological = task.chronological
         self._rows = _split(table, shares, None if task.chronological else seed)
         numeric = [name for name in task.features if is_numeric(table, name, task.categories)]
         if drop_outliers:
@@ -37,31 +42,34 @@ class RowHistory:
             for name in task.features
         ]
         ranges = {name: usual_range(table.numbers(name, allow_missing=True)) for name in [*numeric, *task.known]}
-        columns = Columns(features, list(task.known), list(task.unknown), ranges)
+        seldom_blank = [each.name for each in features if each.blanks(table)[self._rows["train"]].sum() < _USUAL_BLANKS]
+        columns = Columns(features, list(task.known), list(task.unknown), ranges, seldom_blank)
         self.schema = Schema(problem, (columns.width,), columns, measure=task.measure)
         self._whole = whole = table_instances(table, columns)
         values = dict(zip([*task.known, *task.unknown], np.hstack([whole.known, whole.unknown]).T, strict=True))
         warn_of_doubts(task, task.known, task.unknown, values)
         self.content = fingerprint(problem.to_data(), columns.inputs, whole.known, whole.unknown)
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "RowHistory":
+        """The splits of a `TableDataModule` with these arguments, made without Lightning."""
+        task = read_task(arguments["task"])
+        shares = shares_of(arguments["validation"], arguments["calibration"], arguments["test"])
+        history = cls(task, own_table(task), shares, arguments["seed"], arguments["drop_outliers"])
+        history.cache = arguments["cache"]
+        return history
+
+    def describe(self) -> Schema:
+        return self.schema
+
     def instances(self, split: Split) -> Instances:
         return Instances(*(part[self._rows[split]] for part in self._whole))
 
-
-class RowSplits(Splits):
-    """The splits of a `TableDataModule` with these `arguments`, for a task without time, and without Lightning."""
-
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        super().__init__(arguments["cache"])
-        task = read_task(arguments["task"])
-        shares = shares_of(arguments["validation"], arguments["calibration"], arguments["test"])
-        self._history = RowHistory(task, own_table(task), shares, arguments["seed"], arguments["drop_outliers"])
-
-    def describe(self) -> Schema:
-        return self._history.schema
-
-    def instances(self, split: Split) -> Instances:
-        return self._history.instances(split)
+    def in_order(self) -> Instances | None:
+        if self.chronological:
+            # The forecaster errs less on the first rows, but only because it was trained on them.
+            return Instances(*(part[self._rows["train"][-1] + 1 :] for part in self._whole))
+        return None if "split" in self.task.given else self._whole
 
 
 def shares_of(validation: float, calibration: float, test: float) -> tuple[float, float, float]:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -19,7 +20,12 @@ class Forecast(NamedTuple):
 
     mean: Tensor
     spread: Tensor | None
-    """The standard deviations, where the predictor gives them."""
+    """The size of each one's error, where the predictor gives that."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
+        means, spreads = zip(*parts, strict=True)
+        return cls(torch.cat(means), None if spreads[0] is None else torch.cat(spreads))
 
 
 def require_usable(unknown: Tensor) -> None:

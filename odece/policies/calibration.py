@@ -4,25 +4,20 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from datamodules.instances import Batch, table_instances
-from datamodules.optima import label
 from datamodules.readers.table import read_table
-from datamodules.splits import Splits
-from datamodules.table.rows import RowSplits
 from odece.policies.decider import Decider
 from odece.policies.loading import decider_of
 from odece.risk.certificate import Certificate, require_target
-from odece.risk.checks import repeats_beyond_chance, repeats_training
+from odece.risk.checks import repeats_beyond_chance, repeats_training, require_steady
+from odece.risk.samples import SEEN
 from odece.risk.tradeoff import TradeOff
 from surefoot_base.checkpoints import read_checkpoint
-from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError
-
-_TABLE = "datamodules.table.datamodule.TableDataModule"
-_LATEST = 5
-"""Of a table of fresh history, the last one in this many rows are also checked by themselves, for drift."""
 
 
 class Calibration(NamedTuple):
@@ -40,10 +35,7 @@ def calibrate(
     confidence: float = 0.95,
     input: str | Path | None = None,
 ) -> Calibration:
-    """Write a checkpoint with the smallest margin that the data certifies, or raise and say what it would take.
-
-    If held-out instances then refute the certificate, it warns, and the checkpoint keeps the margin but not the claim.
-    """
+    """Write a checkpoint with the smallest margin that the data certifies, or raise and say why it cannot."""
     decider = decider_of(read_checkpoint(ckpt_path, "odece"), str(ckpt_path))
     calibration = calibrate_decider(decider, max_infeasibility, confidence, input)
     decider.save(output)
@@ -60,57 +52,55 @@ def calibrate_decider(decider: Decider, risk: float, confidence: float, input: s
         )
     if not model.problem.rows:
         raise InputError(f"{decider.name}: no constraint of this task can break, so there is no risk to certify.")
-    data = _own_data(decider) if input is None or not model.finished else None
-    if data and not model.finished:
-        # A checkpoint from the middle of a run has no units for its margin yet.
-        model.prepare_margin(data.split("train"), data.split("validation"))
-    if data and input is None:
-        fresh, held_out = data.split("calibration"), data.unsolved("test")
-    else:
-        fresh = _from_table(decider, str(input))
-        held_out = fresh.take(slice(-max(len(fresh.known) // _LATEST, 1), None))
-    if len(model.seen) and (count := repeats_beyond_chance(fresh.marks(), model.seen)):
-        warnings.warn(
-            f"{input or 'The calibration split'}: {count} of its {len(fresh.known)} rows repeat others, far more than "
-            "chance gave in training. Copies add no evidence, so the certificate may claim too much. Delete them.",
-            stacklevel=2,
-        )
-    curve = model.trade_off(fresh)
-    certificate = model.calibrate(curve, risk, confidence)
-    model.check_certificate(held_out)
-    return Calibration(certificate, curve, model.schema.notice)
-
-
-def _own_data(decider: Decider) -> Splits:
-    source, hint = decider.model.source, "Give history that training never saw with --input, or train again."
     try:
-        if source["class"] == _TABLE and source["arguments"]["task"] is not None:
-            # That spares the import of Lightning, which takes seconds.
-            data: Splits = RowSplits(source["arguments"])
-        else:
-            data = import_class(source["class"], Splits)(**source["arguments"])
-        data.settings = decider.model.rule.planner.solver.settings
-        signature = data.signature()
+        data = model.own_data() if input is None or not model.finished else None
     except InputError as error:
-        raise InputError(f"{decider.name}: the run's own data is out of reach. {error} {hint}") from error
-    if signature != source["signature"]:
-        raise InputError(
-            f"{decider.name}: the data has changed since training, so its split may no longer be unseen. {hint}"
-        )
-    return data
+        hint = "" if input else " Or give history that training never saw with --input."
+        raise InputError(f"{decider.name}: {error}{hint}") from error
+    if data and not model.finished:
+        model.finish(data, None, None)
+    if data and input is None:
+        samples = dict(model.safety.samples or model.samples_of(data))
+        fresh = model.labelled(data.instances("calibration"), "the calibration split")
+    else:
+        # The test split is older than the new rows, so it says nothing of their certificate.
+        samples = {split: sample for split, sample in model.safety.samples.items() if split in SEEN}
+        fresh = _from_table(decider, str(input))
+    samples["calibration"] = model.sample(_without_copies(fresh, model.seen, input or "The calibration split"))
+    curve = model.safety.certify(samples, risk, confidence)
+    margin = curve.crossing(risk)[0]
+    if data and input is None:
+        model.require_steady(data, margin, risk)
+    elif str(model.source.get("task", {}).get("split")).casefold() != "random":
+        require_steady(model.safety.breaches(samples["calibration"], margin), risk, str(input))
+    model.safety.keep(samples if model.schema.columns and "train" in samples else {})
+    assert model.certificate is not None
+    return Calibration(model.certificate, curve, model.schema.notice)
 
 
 def _from_table(decider: Decider, path: str) -> Batch:
     columns, model = decider.columns, decider.model
     table = read_table(path, names := [*columns.inputs, *columns.unknown])
     table.require(names)
-    settings = model.rule.planner.solver.settings
-    fresh = label(model.problem, table_instances(table, columns), path, settings, keep_all=True)
+    fresh = model.labelled(table_instances(table, columns), path)
     marks = fresh.marks()
     if repeats_training(marks, model.seen):
         count = min(int(torch.isin(marks, model.seen).sum()), len(model.seen))
         raise InputError(
-            f"{path}: {count} of its {len(marks)} rows were used to train or choose this model, which would "
+            f"{path}: {count} of its {len(marks)} rows were used to train or choose this policy, which would "
             "void the certificate. Give only new history, or leave out --input to use the run's held-out split."
         )
     return fresh
+
+
+def _without_copies(fresh: Batch, seen: Tensor, name: str | Path) -> Batch:
+    """Copies of a row add no evidence, and would let a certificate claim too much."""
+    marks = fresh.marks()
+    # Training saw only rows that have an optimum.
+    if not len(seen) or not (count := repeats_beyond_chance(marks[fresh.objective.isfinite()], seen)):
+        return fresh
+    fault = f"{name}: {count} of its {len(marks)} rows repeat others, far more than chance gave in training."
+    if len(seen.unique()) < len(seen):
+        raise InputError(f"{fault} Copies cannot be told from rows that are alike by chance, so delete the copies.")
+    warnings.warn(f"{fault} Each counts once.", stacklevel=2)
+    return fresh.take(np.sort(np.unique(marks.numpy(), return_index=True)[1]))

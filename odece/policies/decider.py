@@ -8,16 +8,19 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from datamodules.columns import Columns, parameters
+from datamodules.columns import Columns
 from datamodules.readers.table import Table, read_table
 from odece.decisions.planner import Outlook
+from odece.policies.blanks import outlook_with_blanks
 from odece.policies.model import DecisionModel
 from odece.policies.plans import Plans, explained, own_variables, statuses
 from odece.risk.certificate import Certificate
 from solvers.linear import require_finite
+from solvers.problems import Problem
 from solvers.problems.base import width
+from solvers.solutions import Solutions
 from surefoot_base.checkpoints import write_checkpoint
-from surefoot_base.errors import InputError
+from surefoot_base.errors import InputError, require
 
 _TRAINING_STATE = ("optimizer_states", "lr_schedulers", "callbacks", "candidates")
 
@@ -64,34 +67,48 @@ class Decider:
         return self._risk_promise() + (rough if self.model.costs_only_rank else "")
 
     def _risk_promise(self) -> str:
-        model = self.model
-        if not model.problem.rows:
-            return "No constraint can break, so the model has no risk to state."
-        if model.certificate is None:
-            return str(model.refutation or "The model's risk is not certified. `surefoot calibrate` does that.")
-        return (
-            f"The model is certified for an infeasibility of at most {100 * model.certificate.risk:g}%"
-            f"{' of uncertain rows' if model.schema.measure == 'rows' else ''}, with "
-            f"{100 * model.certificate.confidence:g}% confidence, on instances like those it was calibrated on."
-        )
+        return self.model.safety.promise()
 
     def read(self, source: Any) -> Table:
         """The table in a file or a DataFrame."""
         return read_table(source, self.columns.inputs)
 
-    def plans(self, table: Table, fallback: bool = False, explain: bool = False) -> Plans:
-        """Decide each row of a table that has the feature columns and the known ones. Others are ignored."""
-        problem, outlook = self.model.problem, self._outlook(*self._encoded(table))
-        planner = self.model.rule.planner
-        solutions, relaxed = planner.with_fallback(outlook) if fallback else (planner.solutions(outlook), False)
-        explanation = []
-        if explain:
-            x, known = torch.from_numpy(solutions.x), outlook.known
-            moved = problem.g(x, known, outlook.cautious.unknown) - problem.g(x, known, outlook.mean)
-            margins = (moved + outlook.cautious.tightening).numpy()
-            explanation = explained(problem, self.columns.unknown, outlook.mean.numpy(), margins)
+    def plans(self, table: Table, fallback: bool = False, explain: bool = False, risk: float | None = None) -> Plans:
+        """Decide each row of a table that has the feature columns and the known ones. Others are ignored.
+
+        Another `risk` gets a margin that is estimated from held-out errors, and leaves the policy as it is.
+        """
+        require(risk is None or 0 < risk < 1, "risk", risk, "between 0 and 1, such as 0.05")
+        model, inputs = self.model, self._inputs(table)
+        problem, planner = model.problem, model.rule.planner
+        solutions = Solutions.blank(len(table), len(problem.variables))
+        relaxed = np.zeros(len(table), bool)
+        forecasts, margins = np.zeros((len(table), width(problem.unknown))), np.zeros((len(table), len(problem.rows)))
+        patterns, pattern_of_row = np.unique(np.isnan(inputs), axis=0, return_inverse=True)
+        for number, blank in enumerate(patterns):
+            rows = np.flatnonzero(pattern_of_row == number)
+            if blank.any():
+                model.kept_samples(f"{table.where(rows[0])}: a value that is missing or set aside")
+                outlook = outlook_with_blanks(inputs[rows], model.forecast, model.safety, risk)
+            else:
+                outlook = self._outlook(*np.hsplit(inputs[rows], [self.columns.width]), risk)
+            part, relaxed[rows] = planner.with_fallback(outlook) if fallback else (planner.solutions(outlook), False)
+            solutions.fill(rows, part)
+            if explain:
+                x, known, (unknown, tightening) = torch.from_numpy(part.x), outlook.known, outlook.cautious
+                forecasts[rows] = outlook.mean.numpy()
+                margins[rows] = (problem.g(x, known, unknown) - problem.g(x, known, outlook.mean) + tightening).numpy()
+        explanation = explained(problem, self.columns.unknown, forecasts, margins) if explain else []
         results = statuses(solutions, relaxed), solutions.objective, solutions.x
         return Plans.of(problem, np.arange(len(table)), {}, *results, explanation)
+
+    def with_problem(self, problem: Problem) -> "Decider":
+        return Decider(self.model.with_problem(problem), self.checkpoint, self.name)
+
+    def __str__(self) -> str:
+        forecaster = self.checkpoint["hyper_parameters"]["predictor"].rpartition(".")[2].replace("auto", "mlp")
+        sizes = f"{len(self.variables)} variables and {len(self.model.problem.rows)} uncertain rows that must hold"
+        return f"Policy for a model of {sizes}.\nIt forecasts by {forecaster}.\n{self.promise()}"
 
     def decide_arrays(self, features: ArrayLike, known: ArrayLike | None = None) -> Decisions:
         """Decide from `features` (B, ...) as the predictor takes them, and `known` (B, K) in the problem's order.
@@ -120,8 +137,8 @@ class Decider:
         saved = {key: value for key, value in self.checkpoint.items() if key not in _TRAINING_STATE}
         return saved | {"state_dict": saved["state_dict"] | weights, "odece": self.model.to_data()}
 
-    def _encoded(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        self.columns.check(table)
+    def _inputs(self, table: Table) -> np.ndarray:
+        table.require(self.columns.inputs)
         if not len(table):
             raise InputError(f"{table.path}: there are no rows under the header.")
         gaps = np.flatnonzero(np.diff(table.lines) > 1)
@@ -131,9 +148,9 @@ class Decider:
             warnings.warn(
                 f"{table.path}, line {line}: blank rows get no decision. For a missing feature, write NA.", stacklevel=2
             )
-        return self.columns.encode(table), parameters(table, self.columns.known)
+        return self.columns.screened(table)
 
-    def _outlook(self, features: ArrayLike, known: ArrayLike | None) -> Outlook:
+    def _outlook(self, features: ArrayLike, known: ArrayLike | None, risk: float | None = None) -> Outlook:
         model, inputs = self.model, np.array(features, np.float32, ndmin=1)
         given = np.zeros((len(inputs), 0)) if known is None else np.array(known, np.float64)
         arrays: dict[str, np.ndarray] = {"features": inputs, "known": given}
@@ -144,4 +161,4 @@ class Decider:
                 raise InputError(f"{name} must have the shape {(len(inputs), *shape)}, not {array.shape}.{hint}")
             require_finite(name, array)
         forecast = model.forecast(torch.from_numpy(inputs))
-        return model.rule.outlook(forecast, torch.from_numpy(given).to(forecast.mean.device))
+        return model.safety.rule_for(risk).outlook(forecast, torch.from_numpy(given).to(forecast.mean.device))

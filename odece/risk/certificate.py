@@ -25,26 +25,21 @@ _KEPT_BY_ROWS = 0.2
 
 
 class Certificate(NamedTuple):
-    """With this confidence, infeasibility at the margin is at most the target, on instances like those tested."""
+    """With this confidence, infeasibility at the margin is at most the risk, on instances like those tested."""
 
-    max_infeasibility: float
+    risk: float
     confidence: float
     margin: float
     instances: int
     failures: int
-
-    @property
-    def risk(self) -> float:
-        """Another name for the target."""
-        return self.max_infeasibility
 
 
 class CannotCertify(InputError):
     """The data does not support the target."""
 
 
-def require_target(max_infeasibility: float, confidence: float) -> None:
-    require(0 < max_infeasibility < 1, "max_infeasibility", max_infeasibility, "between 0 and 1, such as 0.05")
+def require_target(risk: float, confidence: float) -> None:
+    require(0 < risk < 1, "max_infeasibility", risk, "between 0 and 1, such as 0.05")
     require(0 < confidence < 1, "confidence", confidence, "between 0 and 1, such as 0.95")
 
 

@@ -1,37 +1,56 @@
 """Checks of what a certificate assumes: that instances are fresh, independent, and like those to come."""
 
-from typing import NamedTuple
-
+import numpy as np
 import torch
 from scipy.special import bdtrc
 from torch import Tensor
 
+from odece.risk.certificate import CannotCertify
 from odece.risk.tradeoff import Rate
+from surefoot_base.errors import InputError
 
-_BY_CHANCE = 0.002
+_REFUTED_BY_CHANCE = 0.002
 """A certificate that is right is called refuted at most this often."""
+_DRIFT_BY_CHANCE = 0.0001
+"""A table whose order means nothing is said to drift at most this often."""
+_LAST_SHARES = (0.05, 0.15, 0.3)
+_ADVICE = "Give the task a `time`, so that its risk is tracked, or fit on recent rows only."
 
 
-class Refutation(NamedTuple):
-    """Instances that played no part in a certificate, and failed too often for it to be right."""
+class Refuted(CannotCertify):
+    """Instances that played no part in a certificate failed too often for it to be right."""
 
-    risk: float
-    infeasibility: float
-    instances: int
 
-    def __str__(self) -> str:
-        return (
-            f"The certificate of at most {100 * self.risk:g}% does not hold: on {self.instances} held-out instances, "
-            f"infeasibility was {self.infeasibility:.0%}. The data has probably drifted. Train again on recent "
-            "history, or give the task a `time`, so that its risk is tracked."
+def require_upheld(rate: Rate, risk: float) -> None:
+    """Refuse a certificate for `risk`, if the failures of held-out instances would be very rare at that risk."""
+    if rate.failures and bdtrc(rate.failures - 1, rate.instances, risk) < _REFUTED_BY_CHANCE:
+        raise Refuted(
+            f"A certificate of at most {100 * risk:g}% does not hold: of {rate.instances} held-out instances, "
+            f"{rate.infeasibility:.0%} fail. The data has probably drifted. {_ADVICE}"
         )
 
 
-def refutation(rate: Rate, risk: float) -> Refutation | None:
-    """None, unless so many failures would be very rare at an infeasibility of `risk`."""
-    if rate.failures and bdtrc(rate.failures - 1, rate.instances, risk) < _BY_CHANCE:
-        return Refutation(risk, rate.infeasibility, rate.instances)
-    return None
+def require_steady(breaches: np.ndarray, risk: float, name: str) -> None:
+    """Refuse a table whose last rows fail far more often than `risk`, at a margin that meets it on the rows before.
+
+    `breaches` says for each row, in order, by how much its plan breaks its worst constraint. If the order means
+    nothing, the number of last rows beyond a given rank of the others is beta-binomial, whatever the errors are like.
+    """
+    from scipy.stats import betabinom
+
+    for share in _LAST_SHARES:
+        earlier, last = np.split(breaches, [round((1 - share) * len(breaches))])
+        rank = max(1, round(risk * len(earlier)))
+        failures = int((last > np.sort(earlier)[-rank]).sum())
+        chance = betabinom.sf(failures - 1, len(last), rank, len(earlier) + 1 - rank)
+        # A long table can prove a drift that is too slight to matter.
+        matters = failures > (risk + min(1.5 * risk, 0.2)) * len(last)
+        if matters and chance < _DRIFT_BY_CHANCE / len(_LAST_SHARES):
+            raise InputError(
+                f"{name}: the table drifts. At a margin for a risk of {100 * risk:g}% on its earlier rows, "
+                f"{failures / len(last):.0%} of the plans for its last rows fail. {_ADVICE} If the order of the rows "
+                "means nothing, state `split: random`."
+            )
 
 
 def repeats_training(marks: Tensor, seen: Tensor) -> bool:

@@ -170,7 +170,8 @@ class DecisionModule(Trainable):
             raise InputError(f"{name} cannot learn unknown costs. Use odece.Recipe or odece.SPOPlus.")
 
     def on_fit_start(self) -> None:
-        self.model.finished, self.model.certificate = False, None
+        self.model.finished = False
+        self.model.safety.certificate = None
         if self.trainer.ckpt_path is None:
             self.start(self.data.split("train"), self.data.split("validation"))
 

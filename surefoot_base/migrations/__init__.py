@@ -5,6 +5,7 @@ A migration turns plain data into plain data. It imports nothing that the data n
 
 from typing import Any
 
+from surefoot_base.migrations.certificates import risk_to_3
 from surefoot_base.migrations.regressors import regressor_to_3
 from surefoot_base.migrations.to_format_2 import decisions_to_2
 
@@ -18,5 +19,6 @@ def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
         decisions_to_2(checkpoint)
     if mark["family"] == "odece" and mark["version"] < 3:
         regressor_to_3(checkpoint)
+        risk_to_3(checkpoint)
     mark["version"] = FORMAT_VERSION
     return checkpoint

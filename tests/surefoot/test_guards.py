@@ -9,7 +9,6 @@ import pytest
 import odece
 import surefoot
 from datamodules.table import TableDataModule
-from surefoot.cli import main
 
 STOCK = "Minimize\n x\nSubject To\n need: x >= 1\nEnd"
 TRUCKS = (
@@ -46,19 +45,14 @@ def trained(task, fit):
     return lambda history: fit(*options, "--data.task", task(history)) / "model.ckpt"
 
 
-def test_a_refuted_certificate_is_not_repeated(trained, tmp_path, capsys):
-    history, safe = demands(), str(tmp_path / "safe.ckpt")
+def test_a_refuted_certificate_is_refused(trained, tmp_path, refusal):
+    history, safe = demands(), tmp_path / "safe.ckpt"
     history.loc[850:, "d"] += 14
-    model = str(trained(history))
-    with pytest.warns(UserWarning, match="at most 5% does not hold: on 150 held-out instances"):
-        main(["calibrate", "--ckpt_path", model, "--max_infeasibility=0.05", "--output", safe])
-    main(["decide", "--ckpt_path", safe, f"--input={tmp_path}/h.csv", f"--output={tmp_path}/plan.csv"])
-    said = capsys.readouterr().out
-    assert "Certified" not in said and "is certified" not in said and "does not hold" in said
-    assert surefoot.load(safe).certificate is None
+    said = refusal("calibrate", "--ckpt_path", trained(history), "--max_infeasibility=0.05", "--output", safe)
+    assert "5% does not hold: of 150 held-out" in said and "`time`" in said and not safe.exists()
 
 
-def test_copies_in_a_calibration_table_get_a_warning_and_sound_rows_none(trained, tmp_path):
+def test_copies_in_a_calibration_table_count_once(trained, tmp_path):
     model, fresh, table = trained(demands()), demands(100, 1), tmp_path / "fresh.csv"
     fresh.to_csv(table, index=False)
     with warnings.catch_warnings(action="error"):
@@ -66,7 +60,7 @@ def test_copies_in_a_calibration_table_get_a_warning_and_sound_rows_none(trained
         odece.calibrate(model, tmp_path / "safe.ckpt", 0.1)
     pd.concat([fresh] * 3).to_csv(table, index=False)
     with pytest.warns(UserWarning, match="200 of its 300 rows repeat others"):
-        odece.calibrate(model, tmp_path / "safe.ckpt", 0.1, input=table)
+        assert odece.calibrate(model, tmp_path / "safe.ckpt", 0.1, input=table).certificate.instances == 100
 
 
 def test_an_input_far_outside_the_history_is_named(trained, tmp_path):

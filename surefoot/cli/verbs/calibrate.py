@@ -16,11 +16,11 @@ def calibrate(
     input: str | None = None,
     plot: str | None = None,
 ) -> None:
-    """Give a model the smallest safety margin whose infeasibility is within a target.
+    """Give a policy the smallest safety margin whose infeasibility is within a target.
 
     Args:
-        ckpt_path: The trained model, of any method.
-        max_infeasibility: The share of decisions that may break a constraint, such as 0.05.
+        ckpt_path: The trained policy, of any method.
+        max_infeasibility: The share of plans that may break a constraint, such as 0.05.
         output: The checkpoint to write.
         confidence: The probability with which the certificate is right.
         input: A table of history that training never saw. By default, the run's own calibration split.
@@ -40,11 +40,11 @@ def calibrate(
     decider.save(output)
     draw_trade_off(picture, curve.trace(certificate.margin), certificate, notice)
     point = curve.at(certificate.margin)
-    what = "uncertain rows break" if decider.model.schema.measure == "rows" else "decisions are infeasible"
+    what = "uncertain rows break" if decider.model.schema.measure == "rows" else "plans are infeasible"
     claim = f"Certified: at most {100 * max_infeasibility:g}% of {what}, with {100 * confidence:g}% confidence."
     print(
-        (f"{claim}\n{ASSUMPTION}" if decider.certificate else "Not certified: held-out rows refute it.") + "\n\n"
-        f"margin        {certificate.margin:.2f} deviations\n"
+        f"{claim}\n{ASSUMPTION}\n\n"
+        f"margin        {certificate.margin:.2f} spreads\n"
         f"infeasible    {point.failures} of {point.instances} ({point.infeasibility:.1%})\n"
         f"regret        {point.regret:.4f}\n\n"
         f"Wrote {output} and {picture}."
