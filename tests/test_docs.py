@@ -51,7 +51,7 @@ def shape(text):
         ("own-problem.md", ["safe.ckpt.png", "plan.csv", "fund/version_0/result.json"]),
         ("tours.md", ["towns.png", "towns.json", "ni/version_0/result.json"]),
         ("commands.md", ["mine.yaml", "sweep/report/report.html"]),
-        ("extending.md", ["compare/report/report.html", "compare/comboptnet/seed11/version_0/result.json"]),
+        ("extending.md", ["compare/report/report.html", "legs/version_0/result.json"]),
         ("python.md", ["pump.ckpt", "knapsack-safe.ckpt"]),
     ],
 )

@@ -83,9 +83,13 @@ def write_result(folder: Path, figures: dict[str, Any]) -> None:
 
 
 def print_figures(figures: dict[str, Any]) -> None:
+    """Print the single figures and, for a model of tours, the means at each return."""
+    returns = flat_settings({"returns": figures.get("returns")})
+    shown = figures | {name: mean for name, mean in returns.items() if not name.endswith("_sd")}
+    width = max(24, 2 + max(map(len, shown), default=0))
     print()
-    for name, value in figures.items():
+    for name, value in shown.items():
         if isinstance(value, float):
-            print(f"{name:<24}{value:.4f}" if math.isfinite(value) else f"{name:<24}undefined")
+            print(f"{name:<{width}}{value:.4f}" if math.isfinite(value) else f"{name:<{width}}undefined")
         elif isinstance(value, int | str):
-            print(f"{name:<24}{value}")
+            print(f"{name:<{width}}{value}")

@@ -14,7 +14,10 @@ from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError
 
 _FREE_OF_MODEL = ("confidence", "patience", "target", "offset", "offsets", "compare_targets", "compile", "bf16")
-_FREE_OF_DATA = (*DATA_PATHS, "threads", "eval_batch_size", "calibration", "test", "test_instances", "test_optima")
+_FREE_OF_DATA = (
+    *DATA_PATHS,
+    *("threads", "eval_batch_size", "calibration", "test", "test_instances", "test_optima", "optimal_test_tours"),
+)
 
 
 def require_resumable(path: str, module: LightningModule) -> None:

@@ -5,6 +5,7 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -81,7 +82,7 @@ def learning_curves(task: Task, styles: Styles, label: str) -> Iterator[Section]
         if not (histories and all(histories)) or family(name) == "Recipe" or "with a margin" in name:
             continue
         alpha = _PLAIN_ODECE.fullmatch(name)
-        colour = colormaps["viridis"](float(alpha[1])) if alpha else styles[family(name)][0]
+        colour: Any = colormaps["viridis"](float(alpha[1])) if alpha else styles[family(name)][0]
         if "[" in name:
             # The variants of one method must differ in colour, so they take the next of the cycle.
             colour = None

@@ -29,7 +29,8 @@ _USUAL: dict[str, dict[str, Any]] = {
     "KnapsackCapacities": _KNAPSACK | {"break_link": False},
     "BrassAlloy": {"integer": True},
     "TSPDataModule": {"nodes": None, "layout": "uniform", "file": None, "test_file": None},
-} | {kind: {"degree": None} for kind in COST_TASKS}
+    **{kind: {"degree": None} for kind in COST_TASKS},
+}
 """The settings that a problem's name gives whenever they have another value than this, which is the paper's."""
 _IN_WORDS = {
     "break_link true": "link broken",
@@ -38,7 +39,8 @@ _IN_WORDS = {
 }
 _OF_TRAINING = (
     *("train", "validation", "calibration", "test", "batch_size", "eval_batch_size", "drop_outliers", "held_out"),
-    *("train_instances", "val_instances", "test_instances", "val_optima", "test_optima", "heuristic", "more_tours"),
+    *("train_instances", "val_instances", "test_instances", "val_optima", "test_optima", "optimal_test_tours"),
+    *("heuristic", "more_tours"),
 )
 """The data's settings that say what a model learns from and how much is measured. All others make the problem."""
 _ORDER = (

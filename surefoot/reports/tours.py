@@ -16,7 +16,12 @@ _AXES = ("data.nodes", "model.nodes", "data.heuristic", "model.alpha", "model.cl
 _HEURISTICS = ("nn", "ni", "fi", "sa")
 _ALPHA = 0.99
 _FIELDS = {"gap": ("gap_percent", "gap_sd"), "length": ("length", "length_sd")}
-_PAPERS_DATA = {"data.layout": "uniform", "data.file": None, "data.test_file": None, "data.more_tours": []}
+_PAPERS_DATA: dict[str, Any] = {
+    "data.layout": "uniform",
+    "data.file": None,
+    "data.test_file": None,
+    "data.more_tours": [],
+}
 _PAPERS_METHOD = {"model.network": "published", "model.returns": "length", "model.augment": False}
 
 Row = dict[str, tuple[Cell, Cell]]

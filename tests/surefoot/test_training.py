@@ -110,11 +110,14 @@ def test_a_runs_config_reads_the_same_in_any_code_page(fit, small_knapsack, tmp_
     assert yaml.safe_load(config.read_text(encoding="cp1252"))["data"]["init_args"]["cache"].endswith("Łódź")
 
 
-def test_a_tsp_run_from_the_command_line(fit, figures):
+def test_a_tsp_run_from_the_command_line(fit, figures, capsys):
     sizes = ["--data.train_instances=64", "--data.val_instances=8", "--data.test_instances=9", "--data.nodes=6"]
     options = ["--trainer.max_steps=2", "--trainer.val_check_interval=2", "--model.width=16", "--data.heuristic=nn"]
     result = figures(fit("--config", "configs/tsp20.yaml", "--config", "configs/tsp/cpu.yaml", *sizes, *options))
     assert result["instances"] == 9 and result["gap_percent"] > result["heuristic_gap_percent"] > 0
+    printed = " ".join(capsys.readouterr().out.split())
+    for target in ("predicted", "offset", "zero", "mean"):
+        assert f"returns.{target}.gap_percent {result['returns'][target]['gap_percent']:.4f}" in printed
 
 
 @pytest.mark.parametrize(
