@@ -1,4 +1,4 @@
-"""Surefoot's front door: `Policy`, `load` and `backtest`. They load on first use, so commands start quickly."""
+"""Surefoot's front door: `Policy` and its kin. They load on first use, so commands start quickly."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,11 +7,14 @@ from surefoot_base.lazy import lazy_names
 from surefoot_base.shadowing import require_own_packages
 
 if TYPE_CHECKING:
+    from odece.forecasting.forecaster import Forecaster
     from surefoot.backtests.running import backtest
     from surefoot.policy import Policy, load
 
-__all__ = ["InputError", "Policy", "backtest", "load"]
-_find = lazy_names(__name__, {"Policy": "policy", "load": "policy", "backtest": "backtests.running"})
+__all__ = ["Forecaster", "InputError", "Policy", "backtest", "load"]
+_find = lazy_names(
+    __name__, {"Forecaster": "policy", "Policy": "policy", "load": "policy", "backtest": "backtests.running"}
+)
 
 
 def __getattr__(name: str) -> Any:

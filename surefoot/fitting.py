@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -22,7 +21,6 @@ from datamodules.table import TableDataModule
 from datamodules.table.task import Task
 from odece import Recipe
 from odece.policies.decider import Decider
-from odece.policies.loading import decider_for
 from solvers.problems.base import width
 from surefoot.cli.packaged_configs import packaged_config
 from surefoot_base.checkpoints import read_checkpoint
@@ -31,24 +29,22 @@ from surefoot_base.errors import InputError
 _SILENT = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
 
 
-def fit_recipe(
-    task: Task, table: Table, forecaster: Any, seed: int, start: np.datetime64 | None, **settings: Any
-) -> Decider:
-    """With a `start`, only on what was known by then. The caller's forecaster and random state are left as they are."""
-    data = TableDataModule.of(task, table, seed, start)
+def fit_recipe(task: Task, table: Table, forecaster: Any, seed: int, **settings: Any) -> Decider:
+    """The caller's forecaster and random state are left as they are."""
+    data = TableDataModule.of(task, table, seed)
     schema = data.schema
     with torch.random.fork_rng(devices=[]), _quiet_lightning(), tempfile.TemporaryDirectory() as scratch:
         torch.manual_seed(seed)
         if forecaster is not None:
             settings["predictor"] = copy.deepcopy(forecaster)
-        if isinstance(forecaster, nn.Module) and schema.layout is None:
+        if isinstance(forecaster, nn.Module):
             settings["spread"] = _gives_spreads(settings["predictor"], schema)
         options = read_mapping(packaged_config("configs/table.yaml"))["trainer"] | _SILENT
         # The plugin keeps Lightning from taking a cluster's job, in which the caller may be running, for its own.
         trainer = Trainer(devices=1, num_sanity_val_steps=0, plugins=[LightningEnvironment()], **options)
         trainer.fit(module := Recipe(**settings), datamodule=data)
         trainer.save_checkpoint(path := Path(scratch, "policy.ckpt"), weights_only=True)
-        return decider_for(module.eval().model, read_checkpoint(path), "The policy")
+        return Decider(module.eval().model, read_checkpoint(path), "The policy")
 
 
 def _gives_spreads(network: nn.Module, schema: Schema) -> bool:

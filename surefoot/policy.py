@@ -1,26 +1,32 @@
 """The one object that a practitioner holds: tables in, a table of plans out."""
 
+import copy
+from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from datamodules.readers.table import Table, fold, read_table
+from datamodules.readers.table import Table, fold
+from datamodules.table.layouts import problem_of
 from datamodules.table.task import Task, TaskSource, own_table, read_task
+from odece.forecasting.forecaster import Forecaster
 from odece.policies import loading
 from odece.policies.decider import Decider
 from odece.policies.plans import Plans
-from odece.policies.timed_decider import TimedDecider
-from odece.policies.timed_model import DEFAULT_RISK
+from odece.policies.timed import TimedPolicy
 from odece.risk.certificate import Certificate
+from solvers.solutions import Settings
+from surefoot_base.checkpoints import files_named_by, plain
+from surefoot_base.classes import trusted_modules, trusting
 from surefoot_base.errors import InputError, require
-
-if TYPE_CHECKING:
-    from torch import nn
+from surefoot_base.files import refuse_overwriting
 
 TableSource: TypeAlias = pd.DataFrame | str | Path
+DEFAULT_RISK = 0.05
 
 
 class Policy:
@@ -28,9 +34,10 @@ class Policy:
 
     Args:
         task: The path of a task file, or a dict of the same keys.
-        risk: The share of plans that may break a constraint. It is idle where nothing can break.
+        risk: The share of plans that may fail. Ignored if none can.
         confidence: With which a task without time gets its risk certified. None skips the certificate.
-        forecaster: Any scikit-learn regressor or `nn.Module`, or `linear`, `mlp` or `trees`. By default we choose.
+        forecaster: `linear`, `mlp`, `trees`, any scikit-learn regressor or `nn.Module` or, for a task with time,
+            `chronos` or a `Forecaster`. By default we choose.
         seed: Fixes the splits and the training.
     """
 
@@ -39,99 +46,181 @@ class Policy:
         task: TaskSource,
         risk: float | None = DEFAULT_RISK,
         confidence: float | None = 0.95,
-        forecaster: "nn.Module | Any" = None,
+        forecaster: Any = None,
         seed: int = 11,
     ) -> None:
         self.risk = DEFAULT_RISK if risk is None else risk
         require(_is_share(self.risk), "risk", risk, "between 0 and 1, such as 0.05")
         require(confidence is None or _is_share(confidence), "confidence", confidence, "between 0 and 1, such as 0.95")
-        self.confidence, self.forecaster, self.seed = confidence, forecaster, seed
+        self.confidence = confidence
+        self.forecaster = forecaster
+        self.seed = seed
         self._source: TaskSource | None = task
         self._predictor_args: dict[str, Any] | None = None
-        self._decider: Decider | None = None
+        self._fit: Decider | TimedPolicy | None = None
+        self._trusted: tuple[str, ...] | None = None
+        """For a policy that was loaded, the modules that its caller trusts."""
+        self._read: list[Any] = []
         self._task = read_task(task)
+        is_chronos = isinstance(forecaster, str) and forecaster.partition(":")[0] == "chronos"
+        if self._task.timing is None and (is_chronos or isinstance(forecaster, Forecaster)):
+            raise InputError(f"{self._task.name}: the forecaster {forecaster} needs a task with `time`.")
 
     def fit(self, history: TableSource | None = None) -> "Policy":
         """Learn from a DataFrame or a file of raw values, by default the task's own table. Returns the policy."""
-        self._decider = self._fitted(self._task, self._history(history))
+        self._fit = self._fitted(self._task, self._history(history))
+        self._note(history)
         return self
 
-    def decide(self, new: TableSource, fallback: bool = True, explain: bool = False) -> pd.DataFrame:
+    def decide(
+        self, new: TableSource, fallback: bool = True, explain: bool = False, risk: float | None = None
+    ) -> pd.DataFrame:
         """A row for each instance: `status`, `objective` and each variable, after the time and groups if any.
 
         Where each row of a DataFrame is one instance, the result keeps its index.
 
         Args:
-            new: The features and the known columns, as raw values.
+            new: The features and the known columns, as raw values, and any state and measured outcomes.
             fallback: Where the margin leaves no plan, give the safest one that exists, with the status `relaxed`.
             explain: Add each unknown's forecast, and each uncertain row's margin.
+            risk: Show what another risk would give. Such a plan is not remembered, and its risk is not tracked.
         """
-        decider = self._require_fitted()
-        return as_frame(decider.plans(decider.read(new), fallback, explain), new)
+        return as_frame(self._plans(new, fallback, explain, risk), new)
 
-    def update(self, observed: TableSource) -> "Policy":
-        """Take in rows like the history's, in a task with time. It moves the margin, and refits when that is due."""
-        self._require_fitted().update(observed)
+    def update(self, observed: TableSource, plans: TableSource | None = None) -> "Policy":
+        """Take in rows like the history's, in a task with time. It scores the plans, and refits when that is due.
+
+        Args:
+            observed: Features and outcomes. A row that was given before is replaced.
+            plans: The plans that were used, if they are not the last that `decide` gave.
+        """
+        self._update(observed, plans)
         return self
+
+    def with_model(self, model: Any) -> "Policy":
+        """A new policy for another model of the same task, with all that this one has learned."""
+        fitted, policy = self._require_fitted(), copy.copy(self)
+        source = fitted.source.get("task") or self._task.given
+        if "model" not in source:
+            raise InputError("`with_model` needs a task with a `model`, and this one has a `problem` class.")
+        policy._task = task = read_task(source | {"model": model})
+        if isinstance(fitted, TimedPolicy):
+            problem = problem_of(task, fitted.layout)
+        else:
+            problem = task.problem_with(task.known, task.unknown)
+        policy._fit, policy._source = fitted.with_problem(problem), task.given
+        policy._fit.source = fitted.source | {"task": plain(task.given)}
+        return policy
 
     def save(self, path: str | Path) -> None:
         """Write a checkpoint, which `surefoot.load` and the command line both take."""
-        decider = self._require_fitted()
+        fitted = self._require_fitted()
+        refuse_overwriting(path, *self._files(), checkpoint=True)
         if not isinstance(self.forecaster, str | None):
-            loading.require_loadable(decider)
-        decider.save(path)
+            loading.require_loadable(fitted)
+        with self._trusting():
+            fitted.save(path)
+
+    @property
+    def record(self) -> pd.DataFrame:
+        """A row for each instance that was scored: its time and groups, `failed` from 0 to 1, and `realised`."""
+        return self._require_timed("keeps a record").record
 
     @property
     def certificate(self) -> Certificate | None:
-        """What was certified, or None: before `fit`, with too few rows, once refuted, and where the risk is tracked."""
-        return self._decider.certificate if self._decider else None
+        """What was certified, or None: before `fit`, with too few rows, and where the risk is tracked."""
+        return self._fit.certificate if self._fit else None
 
     def __repr__(self) -> str:
-        if self._decider is None:
+        if self._fit is None:
             return f"Policy for {self._task.name}, with a risk of {100 * self.risk:g}%. It is not fitted yet."
-        decider, problem = self._decider, self._decider.model.problem
-        if isinstance(decider, TimedDecider):
-            forecaster = f"{decider.tracker.description}, and knows outcomes up to {decider.latest_outcome()}"
-        else:
-            forecaster = decider.checkpoint["hyper_parameters"]["predictor"].rpartition(".")[2].replace("auto", "mlp")
-        sizes = f"{len(decider.variables)} variables and {len(problem.rows)} uncertain rows that must hold"
-        return f"Policy for a model of {sizes}.\nIt forecasts by {forecaster}.\n{decider.promise()}"
+        return str(self._fit)
 
     @cached_property
     def _task(self) -> Task:
         """A loaded policy reads its task again only to fit anew."""
         if self._source is None:
             raise InputError("This policy was not trained from a task, so it cannot be fitted again.")
-        return read_task(self._source)
+        with self._trusting():
+            return read_task(self._source)
+
+    def _trusting(self) -> Any:
+        return nullcontext() if self._trusted is None else trusting(self._trusted)
 
     def _history(self, history: TableSource | None) -> Table:
-        return own_table(self._task) if history is None else read_table(history, self._task.columns)
+        return own_table(self._task) if history is None else self._task.read(history)
 
-    def _fitted(self, task: Task, table: Table, start: np.datetime64 | None = None) -> Decider:
-        # Only fitting needs Lightning, which takes seconds to import.
-        from surefoot.fitting import fit_recipe
+    def _fitted(self, task: Task, table: Table, start: np.datetime64 | None = None) -> Decider | TimedPolicy:
+        with self._trusting():
+            if task.timing is not None:
+                forecaster = "auto" if self.forecaster is None else self.forecaster
+                fitted = TimedPolicy.fit(task, table, self.risk, forecaster, self._predictor_args, Settings(), start)
+                fitted.checkpoint |= loading.checkpoint_for(self.risk, forecaster, self._predictor_args)
+                return fitted
+            # Only training needs Lightning, which takes seconds to import.
+            from surefoot.fitting import fit_recipe
 
-        settings = {"risk": self.risk, "confidence": self.confidence, "predictor_args": self._predictor_args}
-        return fit_recipe(task, table, self.forecaster, self.seed, start, **settings)
+            settings = {"risk": self.risk, "confidence": self.confidence, "predictor_args": self._predictor_args}
+            return fit_recipe(task, table, self.forecaster, self.seed, **settings)
 
-    def _require_fitted(self) -> Decider:
-        if self._decider is None:
+    def _plans(self, new: TableSource, fallback: bool, explain: bool, risk: float | None) -> Plans:
+        require(risk is None or _is_share(risk), "risk", risk, "between 0 and 1, such as 0.01")
+        fitted = self._require_fitted()
+        with self._trusting():
+            return fitted.plans(fitted.read(new), fallback, explain, risk)
+
+    def _update(self, observed: TableSource, plans: TableSource | None) -> str:
+        with self._trusting():
+            return self._require_timed("takes in outcomes").update(observed, plans)
+
+    def _note(self, source: Any) -> None:
+        if isinstance(source, str | Path):
+            self._read = [*self._read, Path(source).absolute()]
+
+    def _files(self) -> list[Any]:
+        """Those that the policy was made from. No output may replace them."""
+        given = self._task.given if "_task" in vars(self) else {}
+        named = [self._source, given.get("model"), given.get("table"), *self._read]
+        return [each for each in named if isinstance(each, str | Path)]
+
+    def _require_fitted(self) -> Decider | TimedPolicy:
+        if self._fit is None:
             raise InputError("The policy is not fitted yet. Call `fit` first.")
-        return self._decider
+        return self._fit
+
+    def _require_timed(self, does: str) -> TimedPolicy:
+        if not isinstance(fitted := self._require_fitted(), TimedPolicy):
+            raise InputError(
+                f"{fitted.name}: only a policy for a task with `time` {does}. For this one, calibrate on the new rows "
+                "or fit again."
+            )
+        return fitted
 
 
-def load(path: str | Path) -> Policy:
-    """The policy in any checkpoint of decisions. It may name classes to import, so load only what you trust."""
-    policy, decider = Policy.__new__(Policy), loading.load(path)
-    settings, source, certificate = decider.checkpoint["hyper_parameters"], decider.model.source, decider.certificate
+def load(
+    path: str | Path, trust: Iterable[str] | None = None, time_limit: float | None = None, threads: int | None = None
+) -> Policy:
+    """The policy in any checkpoint of decisions.
+
+    Args:
+        path: The checkpoint. Plans that the `decide` command issued from it are taken up too.
+        trust: Modules that it may import, besides ours, our dependencies' and those that are imported already.
+        time_limit: Seconds that the solver may spend on an instance. By default, as in training.
+        threads: By default, one for each core.
+    """
+    policy = Policy.__new__(Policy)
+    with trusting(trust):
+        policy._trusted, fitted = trusted_modules(), loading.load(path, time_limit, threads)
+    settings, source, certificate = fitted.checkpoint["hyper_parameters"], fitted.source, fitted.certificate
     policy.risk = certificate.risk if certificate else settings.get("risk") or DEFAULT_RISK
     policy.confidence = certificate.confidence if certificate else settings.get("confidence") or 0.95
-    policy.forecaster, policy._predictor_args = decider.model.template, settings["predictor_args"]
-    if policy.forecaster is None:
-        policy.forecaster = settings["predictor"]
+    policy.forecaster = settings["predictor"] if fitted.template is None else fitted.template
+    policy._predictor_args = settings["predictor_args"]
     arguments = source.get("arguments", {})
-    policy.seed, policy._source = arguments.get("seed", 11), source.get("task") or arguments.get("task")
-    policy._decider = decider
+    policy.seed = arguments.get("seed", 11)
+    policy._source = source.get("task") or arguments.get("task")
+    policy._read = list(files_named_by(fitted.checkpoint))
+    policy._fit = fitted
     return policy
 
 

@@ -22,7 +22,7 @@ from surefoot_base.migrations import FORMAT_VERSION, upgraded
 if TYPE_CHECKING:
     from lightning import LightningModule
 
-Family = Literal["odece", "tsp", "habits"]
+Family = Literal["odece", "tsp", "habits", "plans"]
 M = TypeVar("M", bound="LightningModule")
 
 MAX_BYTES = 16 << 30
@@ -35,6 +35,7 @@ _PURPOSE = {
     "odece": "a model of decisions, for `decide` and `calibrate`",
     "tsp": "a model of tours, for `route`",
     "habits": "a model of planners' habits, for `route --date`",
+    "plans": "the plans that `decide` keeps beside a checkpoint",
 }
 
 

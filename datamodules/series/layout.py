@@ -125,6 +125,11 @@ class Layout:
         """Where the unknown columns start among a cell's values."""
         return self.feature_count + len(self.known_columns)
 
+    @property
+    def measured(self) -> np.ndarray:
+        """(U,) the unknowns that are known for the period being decided."""
+        return np.isin(self.unknown_columns, self.timing.measured)[[each.column for each in self.unknown]]
+
     def pick(self, columns: np.ndarray, parameters: Sequence[Parameter]) -> np.ndarray:
         """(..., parameters) from the known or the unknown `columns` (..., C, columns)."""
         return columns[..., [each.cells[0] for each in parameters], [each.column for each in parameters]]

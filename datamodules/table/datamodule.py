@@ -4,12 +4,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from datamodules.cache import fingerprint
 from datamodules.decisions import DecisionDataModule
 from datamodules.instances import Instances, Schema, Split
 from datamodules.readers.table import Table
-from datamodules.table.periods import PeriodHistory
+from datamodules.table.layouts import read_history
 from datamodules.table.rows import RowHistory, shares_of
 from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError, require
@@ -20,7 +19,7 @@ class TableDataModule(DecisionDataModule):
 
     Args:
         task: The task file.
-        validation: The share of rows that choose the kept model. A task with time sets its own.
+        validation: The share of rows that choose the kept model. A task with time needs none.
         calibration: The share held out for `surefoot calibrate`. A task with time needs none.
         test: The share to test on. The rest train.
         drop_outliers: Keep rows with a wild value out of training and validation, in a task without time.
@@ -46,13 +45,12 @@ class TableDataModule(DecisionDataModule):
         self.path, self.shares, self.test = path, shares_of(validation, calibration, test), test
         self.drop_outliers = drop_outliers
         self._table: Table | None = None
-        self._start: np.datetime64 | None = None
 
     @classmethod
-    def of(cls, task: Task, table: Table, seed: int, start: np.datetime64 | None = None) -> "TableDataModule":
-        """For a task and a table that are already read. With a `start`, only what was known by then is used."""
+    def of(cls, task: Task, table: Table, seed: int) -> "TableDataModule":
+        """For a task and a table that are already read."""
         data = cls(task.name, seed=seed)
-        data.task, data._table, data._start = task, table, start
+        data.task, data._table = task, table
         if not Path(task.name).is_file():
             data.hparams["task"] = None
         return data
@@ -62,15 +60,24 @@ class TableDataModule(DecisionDataModule):
         return read_task(self.path)
 
     @cached_property
-    def history(self) -> RowHistory | PeriodHistory:
+    def table(self) -> Table:
+        """The history of a task with time, which has no splits: its policy reads the table itself."""
+        return own_table(self.task) if self._table is None else self._table
+
+    @cached_property
+    def _timed(self) -> tuple[Schema, str]:
+        """The schema of a task with time, and a digest of its content."""
+        schema, panel = read_history(self.task, self.table)
+        return schema, fingerprint(schema.problem.to_data(), panel.first, panel.values)
+
+    @cached_property
+    def history(self) -> RowHistory:
         """The table's text is let go once it is encoded."""
         table, self._table = own_table(self.task) if self._table is None else self._table, None
-        if self.task.timing:
-            return PeriodHistory(self.task, table, self.test, self._start)
         return RowHistory(self.task, table, self.shares, self.seed, self.drop_outliers)
 
     def describe(self) -> Schema:
-        return self.history.schema
+        return self._timed[0] if self.task.timing else self.history.schema
 
     def instances(self, split: Split) -> Instances:
         return self.history.instances(split)
@@ -79,7 +86,11 @@ class TableDataModule(DecisionDataModule):
         return super().source() | {"task": self.task.given}
 
     def signature(self) -> str:
-        return self.history.content if self.task.timing else super().signature()
+        return self._timed[1] if self.task.timing else super().signature()
 
     def origin(self) -> dict[str, str]:
-        return {"content": self.history.content[:8]}
+        return {"content": (self._timed[1] if self.task.timing else self.history.content)[:8]}
+
+    def _batches(self, split: Split, size: int) -> Any:
+        """A task with time has nothing to train on, and its whole test is one step."""
+        return [0] * (split == "test") if self.task.timing else super()._batches(split, size)

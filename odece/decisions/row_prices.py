@@ -36,8 +36,8 @@ class RowPrices:
                 self.program.add(balance[bounded], own, ONE, sign * direction)
 
     def at(self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, settings: Settings) -> np.ndarray:
-        """(B, M) what one more unit of tightening costs in each uncertain row. Zero where there is no optimum."""
-        return np.nan_to_num(self.program.solve([known, unknown, tightening], settings).x[:, self.uncertain])
+        """(B, M) what one more unit of tightening costs in each uncertain row. NaN where there is no optimum."""
+        return self.program.solve([known, unknown, tightening], settings).x[:, self.uncertain]
 
 
 def margin_shifts(costs: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ MOST_COPIES, FEWEST_COPIES = 100, 10
 """General recourse gets a copy of its variables and rows for each of this many scenarios."""
 MAX_COPIED = 20_000
 """The most variables and rows in all those copies together."""
+_LEAST_SHARE, _FEWEST_FOR_A_TAIL = 0.005, 20
 
 
 def cut_count(priced: int) -> int:
@@ -36,6 +37,7 @@ class ScenarioProgram:
         # The cuts are closest together in the tails, where a high price puts the optimum.
         cuts = cut_count(len(problem.priced.row))
         self.shares = np.append(ndtr(np.linspace(-2.4, 2.4, cuts - 1)), 1.0)
+        self.shares = np.append(_tail_shares(problem), self.shares)
         size = len(problem.general) + len(problem.general_rows)
         if size * FEWEST_COPIES > MAX_COPIED:
             raise InputError(
@@ -96,6 +98,7 @@ class ScenarioProgram:
             x[:, problem.general] = found.x[:, variables:].reshape(count, self.copies, -1).mean(1)
         # The cuts only come near the expected breach, so it is worked out again from all the scenarios.
         x[:, problem.priced.slack] = self._priced_rows(x, known, scenarios).clip(min=0).mean(1) / problem.priced.relief
+        x[:, problem.priced.slack] = np.maximum(x[:, problem.priced.slack], found.x[:, problem.priced.slack])
         given = torch.from_numpy(known), torch.from_numpy(mean)
         approximate = x.copy()
         approximate[:, problem.priced.slack] = found.x[:, problem.priced.slack]
@@ -120,7 +123,23 @@ class ScenarioProgram:
         worst_first, count = -np.sort(-sides.transpose(0, 2, 1), 2), sides.shape[1]
         totals = np.cumsum(worst_first, 2) / count
         last = np.ceil(self.shares * count).astype(int) - 1
-        return totals[..., last] - worst_first[..., last] * ((last + 1) / count - self.shares)
+        totals = totals[..., last] - worst_first[..., last] * ((last + 1) / count - self.shares)
+        beyond = self.shares < min(1 / count, _LEAST_SHARE)
+        if beyond.any() and count >= _FEWEST_FOR_A_TAIL:
+            # The worst scenario stands for an exponential tail, whose scale shows in the gaps among the worst tenth.
+            gaps = -np.diff(worst_first[..., : count // 10 + 2], axis=2) * np.arange(1, count // 10 + 2)
+            scale = (gaps.sum(2) - gaps.max(2)) / (gaps.shape[2] - np.log(gaps.shape[2]) - 0.58)
+            totals[..., beyond] -= scale[..., None] * self.shares[beyond] * np.log(count * self.shares[beyond])
+        return totals
+
+
+def _tail_shares(problem: TwoStageProblem) -> np.ndarray:
+    """Further cuts, for a price so high that the best plan lies beyond nearly all scenarios, or beyond all."""
+    row, column, _, factor = terms_of(problem.whole)
+    costs = np.abs(factor[(row == OBJECTIVE) & (column != CONSTANT) & (factor != 0)])
+    prices = factor[(row == OBJECTIVE) & np.isin(column, problem.priced.slack)]
+    odds = prices.max(initial=0) / costs.min(initial=np.inf)
+    return (10.0 ** -np.arange(2.5, min(np.log10(odds) + 1, 10), 0.5))[::-1] if odds > 50 else np.zeros(0)
 
 
 def _spread_out(scenarios: np.ndarray, count: int) -> np.ndarray:

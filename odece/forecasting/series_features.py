@@ -12,7 +12,9 @@ import numpy as np
 from datamodules.outliers import tame_range
 from datamodules.series.clock import DAY
 from datamodules.series.layout import Layout
-from datamodules.series.panel import Panel, latest_known, shifted
+from datamodules.series.panel import Panel, filled, mean_of, taken
+from odece.forecasting.calendar_features import calendar, holidays, year_length
+from odece.forecasting.closures import closed, find_closures
 
 RECENT = 28
 """A series is measured from the mean of its last this many known periods."""
@@ -20,25 +22,27 @@ _CYCLES = (1, 4, 12)
 """Outcomes at the same point of a cycle, such as the same weekday, are averaged over this many cycles."""
 _MOST_DETAILED = 12
 """With more numeric features than this, only their present values are used."""
-_FEWEST_OWN = 10
+_MANY_SERIES = 10
+_BORROWED = 5
+"""The deviation of a series with under `RECENT` outcomes counts that of the others, in proportion, as so many more."""
 
 
 class Design(NamedTuple):
-    """The features of G groups in P periods, for each of C cells and K unknown columns."""
+    """The features of G groups in N periods, for each of C cells and K unknown columns."""
 
     features: np.ndarray
-    """(G, P, C, K, F)"""
+    """(G, N, C, K, F)"""
     target: np.ndarray
-    """(G, P, C, K) each outcome less its `level`; NaN if it is missing or wild"""
+    """(G, N, C, K) each outcome less its `level`; NaN if it is missing or wild"""
     level: np.ndarray
-    """(G, P, C, K) the recent mean"""
+    """(G, N, C, K) the recent mean"""
     unit: np.ndarray
-    """(G, 1, C, K) the deviation in which those two are measured"""
+    """(G, N, C, K) the deviation in which those two are measured, or zero where the outcome is sure to be zero"""
 
 
 @dataclass
 class Encoding:
-    """What is learned of the columns at each fit. The last row of `centre` and `scale` serves any new group."""
+    """What is learned of the columns at each fit. The arrays have a row for each group, and one for any other."""
 
     root: bool
     """Whether outcomes are forecast by their square roots, which evens out the noise of counts and of spikes."""
@@ -46,109 +50,207 @@ class Encoding:
     """Whether any outcome was ever below zero."""
     yearly: bool
     """Whether the history is long enough to show a yearly pattern."""
-    groups: list[list[str]]
+    wide: bool
+    """Whether there are so many series that the features say how they have moved together."""
+    last_year: bool
+    """Whether the features take in the same time last year."""
     limits: np.ndarray
     """(2, V) beyond which a value is wild"""
     centre: np.ndarray
+    """(G + 1, C, V)"""
     scale: np.ndarray
+    young: np.ndarray
+    """(G + 1, C, K) the series that had few outcomes, or only zeros. These are measured anew for each forecast."""
+    closures: np.ndarray
+    """(G + 1, C, K, conditions) see `find_closures`"""
 
     @classmethod
-    def fit(cls, layout: Layout, panel: Panel, root: bool) -> "Encoding":
+    def fit(cls, layout: Layout, panel: Panel, root: bool, extras: bool) -> "Encoding":
+        """`extras` allows `wide` and `last_year`."""
+        groups = np.flatnonzero(panel.present.any(1))[-1] + 1
+        panel = Panel(panel.groups[:groups], panel.first, panel.values[:groups], panel.present[:groups])
+        wide = extras and bool(groups * len(layout.levels) >= _MANY_SERIES)
         limits = np.array([tame_range(column) for column in np.moveaxis(panel.values, 3, 0)]).T
+        closures, outcomes = find_closures(layout, panel), np.s_[..., layout.first_unknown :]
         values = _readings(layout, panel.values, limits, root)
-        own = np.flatnonzero(panel.present.sum(1) >= min(_FEWEST_OWN, panel.present.sum(1).max()))
-        centre = _mean(values[own], 1)  # (G, C, V)
-        variance = _over_steps(layout, _mean((values[own] - centre[:, None]) ** 2, 1)[:, None])[:, 0]
-        typical = [np.nan_to_num(_mean(part, 0))[None] for part in (centre, variance)]
-        centre = np.concatenate([np.where(np.isnan(centre), typical[0], centre), typical[0]])
+        values[outcomes][closed(layout, closures[:-1], np.arange(panel.first, panel.last + 1), panel.values)] = np.nan
+        centre = mean_of(values, 1)  # (G, C, V)
+        variance = _over_steps(layout, mean_of((values - centre[:, None]) ** 2, 1)[:, None])[:, 0]
+        typical = [filled(mean_of(part, 0))[None] for part in (centre, variance)]
+        centre = np.concatenate([filled(centre, typical[0]), typical[0]])
         variance = np.concatenate([np.where(variance > 0, variance, typical[1]), typical[1]])
         # A flag means the same in every group, however rare it is there.
-        flags = (np.isin(values, (0, 1)) | np.isnan(values)).all((0, 1, 2))
+        flags = ((values == 0) | (values == 1) | np.isnan(values)).all((0, 1, 2))
+        flags[outcomes] = False
         scale = np.sqrt(np.where(flags, variance.mean((0, 1)), variance))
-        scale = np.where(scale > 1e-9 * np.abs(centre), scale, 1.0)
-        span = np.ptp(layout.clock.starts(panel.first + np.flatnonzero(panel.present.any(0))).astype(np.int64))
-        signed, groups = bool((values[..., layout.first_unknown :] < 0).any()), [list(panel.groups[at]) for at in own]
-        return cls(root, signed, bool(span >= 540 * DAY), groups, limits, centre, scale)
+        scale = np.where(scale > 1e-9 * np.abs(centre), scale, np.where(centre != 0, np.abs(centre), 1.0))
+        young = ((~np.isnan(values[outcomes])).sum(1) < RECENT) | ~(np.abs(values[outcomes]) > 0).any(1)
+        periods = np.flatnonzero(panel.present.any(0))
+        yearly = np.ptp(layout.clock.starts(panel.first + periods).astype(np.int64)) >= 540 * DAY
+        last_year = extras and 0 < 1.25 * year_length(layout) <= np.ptp(periods)
+        signed, young = (values[outcomes] < 0).any(), np.concatenate([young, np.ones_like(young[:1])])
+        return cls(root, bool(signed), bool(yearly), wide, bool(last_year), limits, centre, scale, young, closures)
 
-    def rows_of(self, panel: Panel) -> np.ndarray:
-        """(G,) where each of a panel's groups stands in `centre` and `scale`."""
-        numbers = {tuple(group): number for number, group in enumerate(self.groups)}
-        return np.array([numbers.get(group, len(numbers)) for group in panel.groups])
+    def rows_of(self, groups: int) -> np.ndarray:
+        """The row of each of a panel's groups. Groups that came after the fit stand last in a panel."""
+        return np.minimum(np.arange(groups), len(self.centre) - 1)
 
-    def design(self, layout: Layout, panel: Panel, first: int, last: int) -> Design:
-        """The features of the periods from `first` to `last`."""
-        lead, seasons, rows = layout.timing.lead, layout.clock.seasons, self.rows_of(panel)
-        behind = min(lead + 1 + max([RECENT, *((1 + _CYCLES[-1]) * season for season in seasons)]), first - panel.first)
-        window = panel.between(first - max(behind, 0), last)
-        asked = slice(first - window.first, None)
-        scale, outcomes = self.scale[rows, None], slice(layout.first_unknown, None)
-        values = (_readings(layout, window.values, self.limits, self.root) - self.centre[rows, None]) / scale
+    def reach(self, layout: Layout) -> int:
+        """How many periods before the latest known one the features look at."""
+        cycles = [(1 + _CYCLES[-1]) * season for season in layout.clock.seasons]
+        return 1 + max([RECENT, *cycles, self.last_year * (year_length(layout) + RECENT)])
+
+    def design(
+        self, layout: Layout, past: Panel, targets: np.ndarray, origins: np.ndarray, asked: np.ndarray
+    ) -> Design:
+        """The features of the periods `targets`, whose values are `asked` (G, N, C, V).
+
+        Each sees the outcomes of the `past` up to its origin, and the measured ones of the period after that.
+        """
+        rows, outcomes = self.rows_of(len(past.groups)), np.s_[..., layout.first_unknown :]
+        start = min(max(int(origins.min()) - self.reach(layout), past.first), past.last)
+        window = past.at(np.arange(start, min(origins.max(), past.last) + 2))
+        values = _readings(layout, window, self.limits, self.root)
+        values[outcomes][closed(layout, self.closures[rows], start + np.arange(window.shape[1]), window)] = np.nan
+        centre, scale, silent = self._measures(layout, values[:, : origins.max() - start + 1], rows)
         # A past feature tells something only beside its outcome, as a forecast does beside what came true.
-        observed = np.where(np.isnan(values[..., outcomes]).all(3, keepdims=True), np.nan, values)
-        level, recent = _recent(layout, latest_known(observed, lead), asked)
-        values = values[:, asked]
+        values = np.where(np.isnan(values[outcomes]).all(3, keepdims=True), np.nan, (values - centre) / scale)
+        latest = values.copy()
+        for column in (layout.first_unknown + layout.unknown_columns.index(name) for name in layout.timing.measured):
+            latest[:, :-1, :, column] = values[:, 1:, :, column]
+        lags = _Lags(values, latest, targets - start, origins - start)
+        level, recent = lags.recent(layout)
+        present = (_rooted(layout, asked, self.root) - centre) / scale
+        closure = closed(layout, self.closures[rows], targets, asked)
 
-        own = recent[..., outcomes, :]  # (G, P, C, K, R)
-        shared = [_present(layout, values, level), _calendar(layout, np.arange(first, last + 1), self.yearly)]
+        own = [recent[..., layout.first_unknown :, :]]  # (G, N, C, K, R)
+        shared = [_present(layout, present, level), calendar(layout, targets, self.yearly)]
         if len(layout.numeric) <= _MOST_DETAILED:
-            shared.append(recent[..., : len(layout.numeric), :].reshape(*values.shape[:3], -1))
+            shared.append(recent[..., : len(layout.numeric), :].reshape(*present.shape[:3], -1))
         # Series move together, so each also sees the mean of all that share its step.
-        together = own.reshape(*own.shape[:2], layout.steps, -1, own.shape[4]).mean(3)
         if len(layout.levels) * len(layout.unknown_columns) > 1:
+            together = own[0].reshape(*present.shape[:2], layout.steps, -1, own[0].shape[4]).mean(3)
             shared.append(np.repeat(together, len(layout.levels), 2))
-        parts = [np.broadcast_to(part[..., None, :], (*own.shape[:4], part.shape[-1])) for part in shared]
-        target = (values - level)[..., outcomes]
-        level = (level + self.centre[rows, None] / scale)[..., outcomes]
-        return Design(np.concatenate([own, *parts], 4), target, level, scale[..., outcomes])
+        if layout.timing.holidays:
+            shared.append(holidays(layout, targets))
+        parts = [np.broadcast_to(part[..., None, :], (*own[0].shape[:4], part.shape[-1])) for part in shared]
+        height = (level + centre / scale)[outcomes]
+        parts += [self._wide(layout, lags, level[outcomes], height)] if self.wide or self.last_year else []
+        # A lone wild outcome is not learned from.
+        target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
+        unit = np.where(closure | silent, 0.0, scale[outcomes])
+        return Design(np.concatenate([*own, *parts], 4), np.where(unit > 0, target, np.nan), height, unit)
+
+    def _measures(self, layout: Layout, values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The centre and scale (G, 1, C, V) of each series, and (G, 1, C, K) whether it has only ever been zero."""
+        centre, scale, young = self.centre[rows, None], self.scale[rows, None], self.young[rows, None]
+        if not young.any():
+            return centre, scale, young
+        outcomes = np.s_[..., layout.first_unknown :]
+        own, count = mean_of(values, 1, keepdims=True), (~np.isnan(values[outcomes])).sum(1, keepdims=True)
+        size, squares = np.abs(own[outcomes]), np.nansum((values - own)[outcomes] ** 2, 1, keepdims=True)
+        usual = (self.scale[-1] / np.maximum(np.abs(self.centre[-1]), self.scale[-1]))[outcomes]
+        deviation = np.sqrt((squares + _BORROWED * (usual * size) ** 2) / (count + _BORROWED))
+        renewed = young & (deviation > 0)
+        # A new group's features are taken to differ in size as its outcomes do.
+        new = (rows == len(self.centre) - 1)[:, None, None, None] & (np.abs(own - centre) > 10 * scale)
+        ratio = np.abs(own) / np.maximum(np.abs(centre), scale)
+        centre, scale = np.where(new, own, centre), np.where(new & (ratio > 0), ratio * scale, scale)
+        centre[outcomes][renewed], scale[outcomes][renewed] = own[outcomes][renewed], deviation[renewed]
+        return centre, scale, young & (count > 0) & (deviation == 0)
+
+    def _wide(self, layout: Layout, lags: "_Lags", level: np.ndarray, height: np.ndarray) -> np.ndarray:
+        """(G, N, C, K, F) how the series moved a year ago, and how all series of its column have moved."""
+        lags = lags._replace(
+            values=lags.values[..., layout.first_unknown :], latest=lags.latest[..., layout.first_unknown :]
+        )
+        moves, own = [lags.mean(1) - level, lags.mean(4) - level], []
+        if self.last_year:
+            year, around = year_length(layout), 3 if layout.clock.length == DAY else 1
+            before = lags._replace(targets=lags.targets - year, origins=lags.origins - year)
+            then = before.mean(RECENT)
+            near = taken(lags.values, before.targets + np.arange(-around, around + 1)[:, None], lags.origins)
+            own = [near[:, around] - then, mean_of(near, 1) - then]
+            moves += [*own, before.mean(4) - then]
+        if not self.wide:
+            return filled(np.stack(moves[2:], 4))
+        by_step = np.stack(moves, 4).reshape(*level.shape[:2], layout.steps, -1, level.shape[3], len(moves))
+        common = np.repeat(filled(mean_of(by_step, (0, 3))), len(layout.levels), 1)
+        # Seasons multiply, so they move a series more if it stands higher.
+        tall = height.clip(-3, 3)[..., None]
+        return np.concatenate([filled(np.stack([moves[1], *own], 4)), common + 0 * tall, common * tall, tall], 4)
 
     def outcomes(self, design: Design, forecast: np.ndarray) -> np.ndarray:
-        """A forecast of the design's target, in the table's own units."""
+        """A forecast of the design's target, in the table's own units. It is exactly zero only where that is sure."""
         values = (design.level + forecast) * design.unit
-        if not self.root:
-            return values
-        return values * np.abs(values) if self.signed else values.clip(min=0) ** 2
+        if not self.signed:
+            values = np.where(design.level >= 0, np.maximum(values, 1e-4 * design.unit), values)
+        return values * np.abs(values) if self.root else values
 
 
-def _readings(layout: Layout, values: np.ndarray, limits: np.ndarray, root: bool) -> np.ndarray:
-    """A wild value counts as missing, unless the one before it was wild too: then the level has really moved."""
-    wild = np.where(np.isnan(values), np.nan, (values < limits[0]) | (values > limits[1]))
-    values = np.where((wild == 1) & (shifted(wild, 1) != 1), np.nan, values)
+class _Lags(NamedTuple):
+    """Looks back from each target period, and never beyond its origin. Both count from the start of `values`."""
+
+    values: np.ndarray
+    latest: np.ndarray
+    """The same, with each measured outcome one period earlier."""
+    targets: np.ndarray
+    origins: np.ndarray
+
+    def mean(self, periods: int) -> np.ndarray:
+        """(G, N, C, V) of the last `periods` up to each origin."""
+        if periods == 1:
+            return taken(self.latest, self.origins)
+        if np.ptp(self.origins) == 0:
+            end = max(self.origins[0] + 1, 0)
+            return np.repeat(mean_of(self.latest[:, max(end - periods, 0) : end], 1, True), len(self.origins), 1)
+        ends = [(self.origins + 1 - back).clip(0, self.latest.shape[1]) for back in (0, periods)]
+        sums = [np.insert(np.cumsum(part, 1), 0, 0, 1) for part in (filled(self.latest), ~np.isnan(self.latest))]
+        total, count = (part[:, ends[0]] - part[:, ends[1]] for part in sums)
+        return total / np.where(count > 0, count, np.nan)
+
+    def recent(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+        """Each series' recent mean (G, N, C, V), and (G, N, C, V, R) how its other recent values differ from that."""
+        level, second = filled(self.mean(RECENT)), taken(self.latest, self.origins - 1)
+        week = self.mean(7)
+        second = filled(second, week)
+        columns = [filled(self.mean(1), second), second, week, np.zeros_like(level)]
+        for season in layout.clock.seasons:
+            nearest = self.origins - (self.origins - self.targets) % season
+            cycles = min(_CYCLES[-1], self.values.shape[1] // season + 1)
+            alike = taken(self.values, nearest - season * np.arange(cycles)[:, None])
+            columns += [mean_of(alike[:, :count], 1) for count in _CYCLES]
+        columns = [filled(column - level) for column in columns]
+        if layout.steps > 1:
+            last_step = np.tile(columns[0][:, :, -len(layout.levels) :], (1, 1, layout.steps, 1))
+            progress = np.repeat(np.arange(layout.steps), len(layout.levels))[:, None] / layout.steps
+            columns += [_over_steps(layout, columns[0]), *(last_step * np.exp(-rate * progress) for rate in (2, 8))]
+        return level, np.stack(columns, -1)
+
+
+def _rooted(layout: Layout, values: np.ndarray, root: bool) -> np.ndarray:
+    values = values.copy()
     if root:
         outcomes = values[..., layout.first_unknown :]
         outcomes[:] = np.sign(outcomes) * np.sqrt(np.abs(outcomes))
     return values
 
 
-def _recent(layout: Layout, known: np.ndarray, asked: slice) -> tuple[np.ndarray, np.ndarray]:
-    """Each series' recent mean (G, P, C, V), and (G, P, C, V, R) how its other recent values differ from that."""
-    totals, counts = np.nancumsum(known, 1), np.cumsum(~np.isnan(known), 1, dtype=float)
-
-    def latest_mean(periods: int) -> np.ndarray:
-        total, count = ((part - np.nan_to_num(shifted(part, periods)))[:, asked] for part in (totals, counts))
-        return np.where(count > 0, total / count.clip(min=1), np.nan)
-
-    level = np.nan_to_num(latest_mean(RECENT))
-    columns = [known[:, asked], shifted(known, 1)[:, asked], latest_mean(7), np.zeros_like(level)]
-    for season in layout.clock.seasons:
-        nearest = -layout.timing.lead % season
-        alike = np.stack([shifted(known, nearest + cycle * season)[:, asked] for cycle in range(_CYCLES[-1])])
-        columns += [_mean(alike[:cycles], 0) for cycles in _CYCLES]
-    columns = [np.nan_to_num(column - level) for column in columns]
-    if layout.steps > 1:
-        last_step = np.tile(columns[0][:, :, -len(layout.levels) :], (1, 1, layout.steps, 1))
-        progress = np.repeat(np.arange(layout.steps), len(layout.levels))[:, None] / layout.steps
-        columns += [_over_steps(layout, columns[0]), *(last_step * np.exp(-rate * progress) for rate in (2, 8))]
-    return level, np.stack(columns, -1)
+def _readings(layout: Layout, values: np.ndarray, limits: np.ndarray, root: bool) -> np.ndarray:
+    """A spike says nothing of the next period, so a wild value counts only if the one before it was wild too."""
+    wild = (values < limits[0]) | (values > limits[1])
+    wild[:, 1:] &= ~wild[:, :-1].copy()
+    return _rooted(layout, np.where(wild, np.nan, values), root)
 
 
 def _present(layout: Layout, values: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """(G, P, C, F) from the instance's own features. A gap takes the recent mean, moved as the other steps are."""
+    """(G, N, C, F) from the instance's own features. A gap takes the recent mean, moved as the other steps are."""
     count, numeric = layout.feature_count, slice(len(layout.numeric))
     unusual = (values - level)[..., :count]
-    unusual = np.nan_to_num(np.where(np.isnan(unusual), _over_steps(layout, unusual), unusual))
-    filled = unusual + level[..., :count]
-    columns = [unusual[..., numeric], filled[..., len(layout.numeric) :], np.minimum(filled[..., numeric] ** 2, 16) / 2]
-    if layout.steps > 1 and len(layout.numeric) <= _MOST_DETAILED:
+    unusual = filled(filled(unusual, _over_steps(layout, unusual)))
+    whole = unusual + level[..., :count]
+    columns = [unusual[..., numeric], whole[..., len(layout.numeric) :], np.minimum(whole[..., numeric] ** 2, 16) / 2]
+    if layout.steps > 1 and 0 < len(layout.numeric) <= _MOST_DETAILED:
         by_step = unusual[..., numeric].reshape(*values.shape[:2], layout.steps, len(layout.levels), -1)
         columns.append(_over_steps(layout, unusual[..., numeric]))
         for offset in (-2, -1, 1, 2):
@@ -157,25 +259,9 @@ def _present(layout: Layout, values: np.ndarray, level: np.ndarray) -> np.ndarra
     return np.concatenate(columns, 3)
 
 
-def _calendar(layout: Layout, periods: np.ndarray, yearly: bool) -> np.ndarray:
-    """(P, C, F) the weekday, the time of day and the time of year."""
-    clock = layout.clock
-    offsets = np.repeat(clock.offsets, len(layout.levels))
-    seconds = clock.starts(periods).astype(np.int64)[:, None] + offsets
-    weekday = (seconds // DAY + 3) % 7
-    angles = 2 * np.pi * (seconds % DAY / DAY), 2 * np.pi * seconds / (365.2425 * DAY)
-    daily, annual = ([wave(turns * angle) for turns in (1, 2) for wave in (np.sin, np.cos)] for angle in angles)
-    days = [] if clock.monthly else [weekday == day for day in range(7)]
-    return np.stack([*days, *daily, *(wave * (weekday > 4) for wave in daily), *(yearly * wave for wave in annual)], 2)
-
-
 def _over_steps(layout: Layout, values: np.ndarray) -> np.ndarray:
     """For each cell of `values` (G, P, C, V), the mean over its period's steps."""
+    if layout.steps == 1:
+        return values
     by_step = values.reshape(*values.shape[:2], layout.steps, len(layout.levels), values.shape[3])
-    return np.tile(_mean(by_step, 2), (1, 1, layout.steps, 1))
-
-
-def _mean(values: np.ndarray, axis: int) -> np.ndarray:
-    """Of the values that are not NaN. NaN if there are none, without NumPy's warning."""
-    counts = (~np.isnan(values)).sum(axis)
-    return np.where(counts > 0, np.nansum(values, axis) / counts.clip(min=1), np.nan)
+    return np.tile(mean_of(by_step, 2), (1, 1, layout.steps, 1))

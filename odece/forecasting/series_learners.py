@@ -5,20 +5,24 @@ Arrays are over N instances, C cells, K unknown columns and F features. `groups`
 
 import copy
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
+from datamodules.series.panel import mean_of
 from odece.forecasting import estimators
 from odece.forecasting.predictors import make_network
+from odece.forecasting.trees import fit_trees, predict_trees
 from surefoot_base.errors import InputError
 
 _PENALTIES = np.logspace(-4, 2, 13)
 _BLOCKS = 5
 _MOST_APART = 4
 """With more unknown columns than this, one regressor or network serves them all."""
+_FEWEST_ROWS, _MOST_ROWS = 6, 60_000
+"""With fewer rows, the forecast is the recent mean. Of more, trees, networks and regressors get a sample."""
 _STEPS, _BATCH, _CHECK_EVERY = 600, 256, 50
 
 
@@ -42,51 +46,96 @@ TREES = Learner("estimator", "trees")
 NETWORK = Learner("network", "mlp", {"hidden": 32, "smooth": True, "skip": True})
 
 
-class Sample:
-    """What a learner is fitted to. `steps` is the number of steps among the cells, and `count` that of the groups."""
+class Sample(NamedTuple):
+    """What a learner is fitted to. A target that is NaN is left out, and costs only its own cell."""
 
-    def __init__(self, features: np.ndarray, target: np.ndarray, groups: np.ndarray, count: int, steps: int) -> None:
-        self.features, self.target, self.groups, self.count, self.steps = features, target, groups, count, steps
+    features: np.ndarray
+    target: np.ndarray
+    groups: np.ndarray
+    group_count: int
+    """Any group that came later has this number."""
+    steps: int
+    """Among the cells."""
 
     def take(self, places: np.ndarray) -> "Sample":
-        return Sample(self.features[places], self.target[places], self.groups[places], self.count, self.steps)
+        return self._replace(features=self.features[places], target=self.target[places], groups=self.groups[places])
 
 
 def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[str, Any]:
     """The fitted state. `template` is an estimator that was given as an object."""
     if learner.kind == "ridge":
         return _fit_ridges(learner, sample)
-    x, parts = _with_places(sample), _parts(sample.target.shape[2])
-    pairs = [(x[:, :, part].reshape(-1, x.shape[3]), sample.target[:, :, part].ravel()) for part in parts]
+    pairs = []
+    for part in _parts(sample.target.shape[2]):
+        target = sample.target[:, :, part]
+        cells = np.flatnonzero(~np.isnan(target))
+        if len(cells) < _FEWEST_ROWS:
+            return _fit_ridges(POOLED, sample)
+        if len(cells) > _MOST_ROWS:
+            cells = np.sort(np.random.default_rng(0).choice(cells, _MOST_ROWS, replace=False))
+        instance, cell, column = np.unravel_index(cells, target.shape)
+        pairs.append((_with_places(sample, instance, cell, column + part.start), target.ravel()[cells]))
     if learner.kind == "network":
         return {"networks": [_fit_network(learner, *pair) for pair in pairs]}
+    if learner.name == "trees":
+        return {"trees": [fit_trees(*pair, **learner.arguments) for pair in pairs]}
     template = estimators.make_estimator(learner.name, learner.arguments) if template is None else template
-    return {"estimators": [estimators.fitted(template, *pair) for pair in pairs]}
+    return {"estimators": [estimators.fitted(template, *pair) for pair in pairs], "rows": [x[:20] for x, _ in pairs]}
+
+
+def state_to_data(state: dict[str, Any]) -> dict[str, Any]:
+    """A fitted state as arrays. A regressor's forecasts for a few rows will show whether it still works."""
+    if "estimators" in state and "stored" not in state:
+        state["stored"] = list(map(estimators.fitted_to_data, state["estimators"], state["rows"]))
+    return {key: part for key, part in state.items() if key not in ("built", "estimators", "rows")}
+
+
+def state_from_data(data: dict[str, Any]) -> dict[str, Any] | None:
+    """None if it must be fitted again."""
+    if "stored" not in data:
+        return data
+    fitted = list(map(estimators.fitted_from_data, data["stored"]))
+    return None if any(each is None for each in fitted) else data | {"estimators": fitted}
 
 
 def predict(learner: Learner, state: dict[str, Any], sample: Sample) -> np.ndarray:
-    """(N, C, K)"""
-    if learner.kind == "ridge":
-        x, weights = sample.features, state["weights"]
-        weights = weights[sample.groups if len(weights) > 1 else [0]]
-        means = _step_means(x, sample.steps) if learner == SHAPED else 0.0
-        forecast = ((x - means) * weights[..., :-1]).sum(3) + weights[..., -1]
+    """(N, C, K). A state may have weights (C, K, F + 1) whose forecast is `added` to its own."""
+    if (added := state.get("added")) is not None:
         return (
-            forecast + (means * state["level"][:, :-1]).sum(3) + state["level"][:, -1]
-            if learner == SHAPED
-            else forecast
+            predict(learner, state | {"added": None}, sample)
+            + np.vecdot(sample.features, added[..., :-1])
+            + added[..., -1]
         )
-    x, forecast = _with_places(sample), np.empty(sample.target.shape)
+    if "weights" in state:
+        x, weights = sample.features, state["weights"]
+        weights = weights[sample.groups] if len(weights) > 1 else weights
+        if "level" not in state:
+            return np.vecdot(x, weights[..., :-1]) + weights[..., -1]
+        means, level = _step_means(x, sample.steps), state["level"]
+        return (
+            np.vecdot(x - means, weights[..., :-1]) + weights[..., -1] + np.vecdot(means, level[:, :-1]) + level[:, -1]
+        )
+    forecast = np.empty_like(sample.target)
     for number, part in enumerate(_parts(forecast.shape[2])):
-        rows = x[:, :, part].reshape(-1, x.shape[3])
-        if learner.kind == "network":
-            network = _network(learner, x.shape[3]).double().eval()
-            network.load_state_dict({name: torch.as_tensor(each) for name, each in state["networks"][number].items()})
-            values = network(torch.from_numpy(rows)).detach().numpy()
+        instance, cell, column = np.unravel_index(np.arange(forecast[:, :, part].size), forecast[:, :, part].shape)
+        rows = _with_places(sample, instance, cell, column + part.start)
+        if "trees" in state:
+            values = predict_trees(state["trees"][number], rows)
+        elif "networks" in state:
+            values = _loaded(learner, state, number, rows.shape[1])(torch.from_numpy(rows)).detach().numpy()
         else:
             values = estimators.predicted(state["estimators"][number], rows)
-        forecast[:, :, part] = values.reshape(len(x), x.shape[1], -1)
+        forecast[:, :, part] = values.reshape(forecast[:, :, part].shape)
     return forecast
+
+
+def _loaded(learner: Learner, state: dict[str, Any], number: int, inputs: int) -> nn.Module:
+    """One of a state's networks. It is built once, and kept under a key that is not stored."""
+    built = state.setdefault("built", {})
+    if number not in built:
+        built[number] = _network(learner, inputs).double().eval()
+        built[number].load_state_dict({name: torch.as_tensor(each) for name, each in state["networks"][number].items()})
+    return built[number]
 
 
 def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
@@ -101,13 +150,13 @@ def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
     for part in [slice(None)] if learner == ALL_POOLED else map(slice, range(columns), range(1, columns + 1)):
         weights[:, :, part] = ridge(x[:, :, part], y[:, :, part])
     if learner == SEPARATE:
-        errors = y - (x * weights[..., :-1]).sum(3) - weights[..., -1]
-        weights = np.repeat(weights, sample.count + 1, 0)
+        errors = y - np.vecdot(x, weights[..., :-1]) - weights[..., -1]
+        weights = np.repeat(weights, sample.group_count + 1, 0)
         order = np.argsort(sample.groups, kind="stable")
         for group, own in enumerate(
-            np.split(order, np.searchsorted(sample.groups[order], 1 + np.arange(sample.count)))
+            np.split(order, np.searchsorted(sample.groups[order], 1 + np.arange(sample.group_count)))
         ):
-            for c, k in np.ndindex(cells, columns) if group < sample.count and len(own) >= 4 * _BLOCKS else ():
+            for c, k in np.ndindex(cells, columns) if group < sample.group_count and len(own) >= 4 * _BLOCKS else ():
                 weights[group, c, k] += ridge(x[own, c, k], errors[own, c, k])
     return state | {"weights": weights}
 
@@ -118,9 +167,13 @@ def ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     The penalty is the best on stretches of time that are left out in turn, since neighbouring rows are alike. Errors
     beyond three deviations are then cut down and the fit repeated, so that spikes do not bend it.
     """
-    x, y = x.reshape(-1, x.shape[-1]), y.ravel()
+    known, weights = ~np.isnan(y), np.zeros(x.shape[-1] + 1)
+    x, y = x[known], y[known]
+    if len(y) < _FEWEST_ROWS:
+        return weights
     centre = x.mean(0)
-    x = x - centre
+    varied = np.flatnonzero((x != x[0]).any(0))
+    x = x[:, varied] - centre[varied]
     blocks = list(zip(np.array_split(x, _BLOCKS), np.array_split(y - y.mean(), _BLOCKS), strict=True))
     grams, crosses = np.stack([a.T @ a for a, _ in blocks]), np.stack([b @ a for a, b in blocks])
     spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
@@ -131,8 +184,9 @@ def ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     fitted = x @ np.linalg.solve(system, crosses.sum(0)) + y.mean()
     limit = 3 * 1.25 * np.abs(y - fitted).mean()
     y = fitted + np.clip(y - fitted, -limit, limit)
-    weights = np.linalg.solve(system, y @ x)
-    return np.append(weights, y.mean() - centre @ weights)
+    weights[varied] = np.linalg.solve(system, y @ x)
+    weights[-1] = y.mean() - centre @ weights[:-1]
+    return weights
 
 
 def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
@@ -178,20 +232,24 @@ def _network(learner: Learner, inputs: int) -> nn.Module:
     return network
 
 
-def _with_places(sample: Sample) -> np.ndarray:
-    """The features, and each cell's step, level, column and group as shares, by which trees can tell them apart."""
+def _with_places(sample: Sample, instance: np.ndarray, cell: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Some rows of features, and their step, level, column and group as shares, by which trees can tell them apart."""
     _, cells, columns, _ = sample.features.shape
-    step, level = np.divmod(np.arange(cells)[:, None], cells // sample.steps)
-    shares = step / sample.steps, level * sample.steps / cells, np.arange(columns) / columns
-    places = np.broadcast_arrays(*shares, sample.groups[:, None, None] / sample.count)
-    return np.concatenate([sample.features, np.stack(places, 3)], 3)
+    step, level = np.divmod(cell, cells // sample.steps)
+    shares = (
+        step / sample.steps,
+        level * sample.steps / cells,
+        column / columns,
+        sample.groups[instance] / sample.group_count,
+    )
+    return np.column_stack([sample.features[instance, cell, column], *shares])
 
 
 def _parts(columns: int) -> list[slice]:
-    return [slice(k, k + 1) for k in range(columns)] if columns <= _MOST_APART else [slice(None)]
+    return [slice(k, k + 1) for k in range(columns)] if columns <= _MOST_APART else [slice(0, None)]
 
 
 def _step_means(values: np.ndarray, steps: int) -> np.ndarray:
     """For each cell of `values` (N, C, ...), the mean over its instance's steps."""
-    by_step = values.reshape(len(values), steps, -1, *values.shape[2:])
-    return np.broadcast_to(by_step.mean(1, keepdims=True), by_step.shape).reshape(values.shape)
+    by_step = values.reshape(len(values), steps, values.shape[1] // steps, *values.shape[2:])
+    return np.broadcast_to(mean_of(by_step, 1, keepdims=True), by_step.shape).reshape(values.shape)

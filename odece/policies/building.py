@@ -10,8 +10,8 @@ from datamodules.instances import Schema
 from odece.forecasting.estimators import EstimatorPredictor, checked, is_estimator, make_estimator
 from odece.forecasting.predictors import Predictor, make_network
 from odece.policies.model import DecisionModel
-from odece.policies.timed_model import TimedModel
 from solvers.problems.base import width
+from surefoot_base.errors import InputError
 
 
 def network_of(settings: Mapping[str, Any], inputs: int, outputs: int) -> nn.Module:
@@ -32,7 +32,7 @@ def build_model(
     name, arguments = settings["predictor"], settings["predictor_args"] or {}
     template = None if given is None or isinstance(given, nn.Module) else checked(given)
     if schema.layout is not None:
-        return TimedModel(schema, name, arguments, template, settings["risk"])
+        raise InputError("A task with `time` is fitted by odece.Recipe, which tunes its policy by simulation.")
     if template is not None or (given is None and is_estimator(name)):
         make = partial(make_estimator, name, arguments) if template is None else lambda: template
         return DecisionModel(schema, EstimatorPredictor(make))

@@ -1,89 +1,167 @@
 """Chooses the forecaster of a task with time. Simple candidates come first, and keep their place in a tie."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
+from datamodules.series.history import History
 from datamodules.series.layout import Layout
-from datamodules.series.panel import Panel
+from datamodules.series.panel import filled, mean_of
+from odece.decisions.period_planner import PeriodPlanner
+from odece.decisions.prospects import Dials, Expected
 from odece.forecasting.estimators import is_estimator
-from odece.forecasting.predictors import Forecast
-from odece.forecasting.series import Candidate, Features, training_features
+from odece.forecasting.series import FOLDS, Candidate, Lessons
 from odece.forecasting.series_learners import ALL_POOLED, NETWORK, POOLED, SEPARATE, SHAPED, TREES, Learner
-from odece.forecasting.spreads import SpreadLine
-from odece.policies.judge import Judge, doubted_change
+from odece.policies.past_forecasts import PastForecasts
+from odece.policies.simulation import Played, Turn, is_scored, simulate
+from odece.policies.tuning import meeting_margin, needed_margins, normal_margin, past_known, trial_size
 
 _TIE = 0.5
 """A gain of fewer standard errors than this is a tie."""
-
-
-class Entry(NamedTuple):
-    candidate: Candidate
-    forecasts: np.ndarray
-    """(G, P, U) out of sample, for the whole history"""
-    losses: np.ndarray
+_WORST_BREACH = 5
+"""In spreads. Larger ones are the data's faults more than the forecast's."""
+_ERRORS, _VALUES = 100, 3_000_000
+"""Candidates are judged with the errors of this many periods, on so few instances that those make this many numbers."""
+_LONGEST_FOR_TREES = 8
+"""Each period of a horizon has learners of its own, so beyond this only ridges compete."""
 
 
 def run_contest(
-    layout: Layout, panel: Panel, judge: Judge, name: str, arguments: dict[str, Any], template: Any
-) -> Entry:
-    """The winner among all our candidates if `name` is `auto`, and else among the forms of that predictor.
+    planner: PeriodPlanner, history: History, risk: float, name: str, arguments: dict[str, Any], template: Any
+) -> tuple[Candidate, np.ndarray | None]:
+    """The best of all our candidates if `name` is `auto`, and else the best form of that forecaster.
 
-    The judge's instances have their group and period as their features.
+    Without a horizon, it also gives the winner's held-out forecasts.
     """
-    outcomes, (group, period) = layout.unknown_of(panel), judge.batch.features.long().numpy().T
-    features: dict[bool, Features] = {}
-    cross_fitted: dict[tuple[Learner, bool], np.ndarray] = {}
-    best: list[Entry] = []
+    layout, judge = history.layout, Judge(planner, history, risk)
+    distance = layout.timing.lead + planner.horizon // 2
+    lessons: dict[bool, Lessons] = {}
+    latest: dict[tuple[Learner, bool], np.ndarray] = {}
+    whole: dict[tuple[Learner, bool], np.ndarray] = {}
 
-    def enter(candidate: Candidate) -> Entry:
-        root = candidate.root
-        if root not in features:
-            features[root] = training_features(layout, panel, panel.last, root)
-        for learner in candidate.learners:
-            if (learner, root) not in cross_fitted:
-                cross_fitted[learner, root] = features[root].cross_fitted(learner, template)
-        forecasts = features[root].as_unknowns(np.mean([cross_fitted[each, root] for each in candidate.learners], 0))
-        parts = (torch.from_numpy(part[group, period]) for part in (forecasts, spreads_of(layout, forecasts, outcomes)))
-        return Entry(candidate, forecasts, judge.losses(Forecast(*parts)))
+    def forecasts(candidate: Candidate, all_folds: bool) -> np.ndarray:
+        if candidate.root not in lessons:
+            lessons[candidate.root] = candidate.fit(history).lessons(distance)
+        own, keys = lessons[candidate.root], [(learner, candidate.root) for learner in candidate.learners]
+        for key in keys:
+            if key not in latest:
+                latest[key] = own.cross_fitted(key[0], template, [FOLDS - 1])
+            if all_folds and key not in whole:
+                whole[key] = filled(latest[key], own.cross_fitted(key[0], template, range(FOLDS - 1)))
+        return own.as_unknowns(np.mean([(whole if all_folds else latest)[key] for key in keys], 0))
 
-    candidates = _candidates(layout, name, arguments, template, lambda: best[0].candidate)
+    leaders: list[tuple[Candidate, np.ndarray, np.ndarray]] = []
+    candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leaders[-1][0])
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3):
-        entry = enter(candidate)
-        if not best or doubted_change(entry.losses, best[0].losses, _TIE) < 0:
-            best[:] = [entry]
-    return best[0]
+        if leaders:
+            # One that is clearly less accurate on the latest quarter is not worth the other three.
+            allowed = 1.03 if candidate.learners[-1].kind == "ridge" or name != "auto" else 1.0
+            errors = [judge.squared_errors(forecasts(each, False)).sum() for each in (candidate, leaders[-1][0])]
+            if errors[0] >= allowed * errors[1]:
+                continue
+        held_out = forecasts(candidate, True)
+        # Costs are a noisy guide, so a lead must show in the errors too, unless it is costs that are forecast.
+        if leaders and not planner.problem.unknown_costs:
+            errors = [judge.squared_errors(each).sum() for each in (held_out, leaders[-1][1])]
+            if errors[0] > 0.995 * errors[1]:
+                continue
+        losses = judge.losses(held_out)
+        change = losses - leaders[-1][2] if leaders else np.array([-1.0])
+        if len(change) and change.mean() + _TIE * change.std() / np.sqrt(len(change)) < 0:
+            leaders[:] = [(candidate, held_out, losses)]
+    return leaders[-1][0], leaders[-1][1][:, :, None] if planner.horizon == 1 else None
 
 
 def _candidates(
-    layout: Layout, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
+    layout: Layout, horizon: int, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
 ) -> Iterator[Candidate]:
     """Each is judged before the next is made, so later ones build on the `leader`."""
     if name in ("auto", "linear"):
         ridges = [POOLED, *[SHAPED] * (layout.steps > 1), *[ALL_POOLED] * (len(layout.unknown_columns) > 1), SEPARATE]
         yield from (Candidate((ridge,)) for ridge in ridges)
     elif template is not None or is_estimator(name):
-        yield Candidate((Learner("estimator", name, arguments),))
+        yield Candidate((Learner("estimator", name, arguments),), template=template)
     else:
         yield Candidate((Learner("network", name, NETWORK.arguments | arguments if name == "mlp" else arguments),))
-    yield Candidate(leader().learners, root=True)
-    if name == "auto":
+    yield Candidate(leader().learners, root=True, template=template)
+    if name == "auto" and horizon <= _LONGEST_FOR_TREES:
         ridge = leader()
         for other in (TREES, NETWORK):
             yield Candidate((*ridge.learners, other), ridge.root)
             yield Candidate((other,), ridge.root)
 
 
-def spreads_of(layout: Layout, forecasts: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """(G, P, U) the likely size of each forecast's error, from all the errors of its group, or else of all groups."""
-    kinds, scored = np.array([each.column for each in layout.unknown]), ~np.isnan(forecasts + outcomes).any(2)
-    common = SpreadLine.fit(forecasts[scored], outcomes[scored], kinds)
-    return np.stack(
-        [
-            (SpreadLine.fit(own[rows], truth[rows], kinds) if rows.sum() >= 10 else common)(own)
-            for own, truth, rows in zip(forecasts, outcomes, scored, strict=True)
-        ]
-    )
+class Judge:
+    """Gives each instance a loss: the cost of its plan at the margin that meets the risk, and a fine for a breach.
+
+    Without the fine, a forecast would win by luck in the few instances that set its margin. The fine for a spread of
+    breach is the cost of a spread of margin, divided by the risk: at that price the stated risk is the best one. Its
+    units come from the first forecast that is judged. Playing a horizon takes too long to do for each candidate, so
+    there the loss is the squared error.
+    """
+
+    def __init__(self, planner: PeriodPlanner, history: History, risk: float) -> None:
+        self.planner, self.history, self.risk = planner, history, risk
+        outcomes = history.outcomes
+        self.sizes = np.sqrt(filled(mean_of((outcomes - mean_of(outcomes, 1, True)) ** 2, 1, True)))
+        columns = np.array([each.column for each in history.layout.unknown])
+        self.units = np.array([self.sizes[..., columns == each].mean() for each in range(columns.max() + 1)])[columns]
+        scored = is_scored(outcomes.reshape(-1, outcomes.shape[2])).reshape(outcomes.shape[:2])
+        count = min(trial_size(planner), _VALUES // (_ERRORS * outcomes.shape[2]) + 1)
+        self.period, self.group = (axis[-count:] for axis in np.nonzero(scored.T))
+        periods = history.rows.first + np.flatnonzero(history.rows.present.any(0))
+        self.periods = periods[:: -max(min(len(periods), 364) // _ERRORS, 1)][:_ERRORS][::-1]
+        self.margin = normal_margin(planner, risk)
+        self._first: tuple[np.ndarray, float] | None = None
+        """Each row's mean spread, and what a unit of margin costs, for the first forecast."""
+
+    def squared_errors(self, forecasts: np.ndarray) -> np.ndarray:
+        """(P,) the cost of an error grows with its size, so each is divided only once by its series' deviation."""
+        weights = 1 / np.where(self.sizes > 0, self.sizes * self.units, np.inf)
+        errors = np.minimum(np.abs(self.history.outcomes - forecasts), _WORST_BREACH * self.sizes)
+        return np.nansum(errors**2 * weights, (0, 2))
+
+    def losses(self, forecasts: np.ndarray) -> np.ndarray:
+        planner = self.planner
+        if planner.program is not None or len(self.group) < 10:
+            return self.squared_errors(forecasts)
+        played, costs = self._play(forecasts, self.margin)
+        if not planner.problem.rows:
+            return costs
+        spread = played.turn.prospect.spread
+        if self._first is None:
+            self._first = (
+                spread.mean(0).clip(min=1e-300),
+                max((costs - self._play(forecasts, self.margin - 1)[1]).mean(), 0),
+            )
+        unit, slope = self._first
+        needed = needed_margins(planner, played)
+        margin = meeting_margin(planner, needed, self.risk)
+        breaches = ((needed - margin).clip(min=0) * spread / unit).clip(max=_WORST_BREACH)
+        fines = (breaches.mean(1) if planner.settler.by_rows else breaches.max(1)) / self.risk
+        return costs + slope * ((margin - self.margin) * (spread / unit).mean() + fines)
+
+    def margin_for(self, forecasts: np.ndarray) -> tuple[float, np.ndarray]:
+        """The margin that meets the risk, and (G, M) each group's mean spreads."""
+        played, _ = self._play(forecasts, self.margin)
+        spread = played.turn.prospect.spread
+        spreads = np.tile(spread.mean(0), (len(forecasts), 1))
+        for group in np.unique(self.group):
+            spreads[group] = spread[self.group == group].mean(0)
+        return meeting_margin(self.planner, needed_margins(self.planner, played), self.risk), spreads
+
+    def _play(self, forecasts: np.ndarray, margin: float) -> tuple[Played, np.ndarray]:
+        """An instance with no plan costs as much as the dearest one."""
+        planner, history, places = self.planner, self.history, (self.group, self.period)
+        first, state = history.rows.first, np.zeros((len(forecasts), 0))
+        past = PastForecasts(first, forecasts[:, :, None])
+        model = past.error_model(history, planner.units, history.rows.last + history.layout.timing.lead, self.periods)
+        known = past_known(history, first + np.arange(forecasts.shape[1]))
+        expected = Expected(known[places][:, None], filled(forecasts[places])[:, None])
+        prospect = planner.prospect(model, self.group, expected, state[self.group], (self.risk, self.risk))
+        turn = Turn.of(self.group, first + self.period, prospect, Dials(margin), history.outcomes[places])
+        (played,) = simulate(planner, [turn], state)
+        costs = played.settled.cost
+        return played, filled(costs, filled(np.fmax.reduce(costs)))

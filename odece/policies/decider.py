@@ -49,6 +49,18 @@ class Decider:
         return self.model.certificate
 
     @property
+    def source(self) -> dict[str, Any]:
+        return self.model.source
+
+    @source.setter
+    def source(self, source: dict[str, Any]) -> None:
+        self.model.source = source
+
+    @property
+    def template(self) -> Any:
+        return self.model.template
+
+    @property
     def variables(self) -> list[str]:
         return own_variables(self.model.problem)
 

@@ -1,7 +1,9 @@
 """A decider from a checkpoint alone."""
 
 import warnings
+from collections.abc import Iterable
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +11,40 @@ from torch import nn
 
 from datamodules.instances import Schema
 from odece.decisions.solver import Solver
+from odece.forecasting.predictors import arguments_of
 from odece.policies.building import build_model, network_of
 from odece.policies.decider import Decider
 from odece.policies.model import DecisionModel
-from odece.policies.timed_decider import TimedDecider
-from odece.policies.timed_model import TimedModel
+from odece.policies.timed import TimedPolicy
 from solvers.solutions import Settings
-from surefoot_base.checkpoints import fitting, read_checkpoint, rebuild
-from surefoot_base.classes import import_class
+from surefoot_base.checkpoints import fitting, plain, read_checkpoint, rebuild
+from surefoot_base.classes import import_class, path_of, trusting
 from surefoot_base.errors import InputError
+from surefoot_base.migrations import FORMAT_VERSION
 
 _RANKING_ONLY = ("SPOPlus", "PerturbedFenchelYoung")
 
 
-def load(path: str | Path, time_limit: float | None = None, threads: int | None = None) -> Decider:
-    """The model of any method's checkpoint. A user's own classes are imported, so load only what you trust.
+def load(
+    path: str | Path, time_limit: float | None = None, threads: int | None = None, trust: Iterable[str] | None = None
+) -> Decider | TimedPolicy:
+    """The fitted policy in any method's checkpoint.
 
-    The `time_limit` on each solve is by default that of the run.
+    The `time_limit` on each solve is by default that of the run. It imports no module of a user's own, unless that
+    is imported already, or named under `trust`.
     """
+    with trusting(trust):
+        return _load(path, time_limit, threads)
+
+
+def _load(path: str | Path, time_limit: float | None, threads: int | None) -> Decider | TimedPolicy:
     checkpoint = read_checkpoint(path, "odece")
+    if "timed" in checkpoint["odece"]:
+        limit = checkpoint["odece"]["source"].get("time_limit") if time_limit is None else time_limit
+        with fitting(path, "its forecaster"):
+            policy = TimedPolicy.from_checkpoint(checkpoint, str(path), Settings(threads=threads, time_limit=limit))
+        policy.recall_beside(path)
+        return policy
     decider = decider_of(checkpoint, str(path), time_limit, threads)
     if not decider.model.finished and checkpoint["hyper_parameters"].get("risk") is not None:
         warnings.warn(
@@ -49,6 +66,11 @@ def decider_of(
     checkpoint: dict[str, Any], name: str, time_limit: float | None = None, threads: int | None = None
 ) -> Decider:
     """`name` is what messages call the checkpoint."""
+    if "timed" in checkpoint["odece"]:
+        raise InputError(
+            f"{name}: the risk of a task with time is tracked, not certified. Set it with --model.risk when you fit, "
+            "and give the policy its outcomes with `surefoot update`."
+        )
     if checkpoint["surefoot"]["class"].startswith("odece."):
         model = _without_lightning(checkpoint, name)
     else:
@@ -56,11 +78,13 @@ def decider_of(
         model = rebuild(checkpoint, import_class("odece.DecisionModule", object), name).eval().model
     limit = model.source.get("time_limit") if time_limit is None else time_limit
     model.rule.planner.solver = Solver(Settings(threads=threads, time_limit=limit))
-    return decider_for(model, checkpoint, name)
+    return Decider(model, checkpoint, name)
 
 
-def require_loadable(decider: Decider) -> None:
-    """Refuse now to save what could not be loaded later."""
+def require_loadable(decider: Decider | TimedPolicy) -> None:
+    """Refuse now to save what could not be loaded later. A policy with time has built its network from its settings."""
+    if isinstance(decider, TimedPolicy):
+        return
     try:
         decider_of(decider.to_checkpoint(), decider.name)
     except InputError as error:
@@ -70,8 +94,17 @@ def require_loadable(decider: Decider) -> None:
         ) from error
 
 
-def decider_for(model: DecisionModel, checkpoint: dict[str, Any], name: str) -> Decider:
-    return TimedDecider(model, checkpoint, name) if isinstance(model, TimedModel) else Decider(model, checkpoint, name)
+def checkpoint_for(risk: float, forecaster: Any, arguments: dict[str, Any] | None) -> dict[str, Any]:
+    """All but the policy, in a checkpoint as `odece.Recipe` would write it for a task with time."""
+    name = forecaster if isinstance(forecaster, str) else path_of(type(forecaster))
+    return {
+        "surefoot": {"version": FORMAT_VERSION, "family": "odece", "class": "odece.training.recipe.Recipe"},
+        "hyper_parameters": plain(
+            {"predictor": name, "predictor_args": arguments or arguments_of(forecaster), "risk": risk}
+        ),
+        "state_dict": {},
+        "pytorch-lightning_version": metadata.version("lightning"),
+    }
 
 
 def _without_lightning(checkpoint: dict[str, Any], name: str) -> DecisionModel:

@@ -1,273 +1,293 @@
-"""Decides a task with time, period after period, and keeps its risk at the target as outcomes come in.
+"""The fitted policy of a task with time, as arrays: it plans a period, takes in what happened, and tracks its risk.
 
-What it decides for a period follows from the outcomes that were known by then, and from nothing else: not from the
-order or the portions in which they were given. So a back-test, which gives it all at once, equals daily use.
+A plan rests only on `History.known_for` its period. Rows are taken in one period at a time, whatever portions they
+come in, so a back-test equals daily use.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from itertools import groupby
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
-from datamodules.instances import Batch, Instances, Schema, unsolved
-from datamodules.series.panel import Panel
-from odece.decisions.outcomes import Outcome, Solved
-from odece.decisions.planner import Outlook, Planner, signs_of
-from odece.forecasting.correction import Correction
-from odece.forecasting.series import Candidate, Features, SeriesForecaster
+from datamodules.instances import Schema
+from datamodules.series.history import History, without_outcomes
+from datamodules.series.panel import Group, Panel, filled, taken
+from datamodules.series.screen import doubtful_inputs
+from odece.decisions import censoring
+from odece.decisions.errors import MEMORY
+from odece.decisions.period_planner import PRICE_RATE, PeriodPlanner, Plan
+from odece.decisions.prospects import Dials, Prospect
+from odece.forecasting.forecaster import UsersMethod
+from odece.forecasting.methods import Method
+from odece.forecasting.series import Candidate
 from odece.forecasting.threads import one_thread
-from odece.policies.judge import sample_size
-from odece.policies.plans import statuses
-from odece.policies.recent_errors import MEMORY, Outlooks, errors_for
-from odece.risk.tracking import moved_margin
-from odece.risk.trial import Trial
-from solvers.problems.two_stage import linear_core
-from solvers.solutions import Solutions
+from odece.policies.expecting import Expecter
+from odece.policies.past_forecasts import PastForecasts
+from odece.policies.record import Entry, Record
+from odece.policies.simulation import Played, Turn, failures, settle, simulate
+from odece.policies.tuning import Tuning
+from solvers.solutions import Settings
 
-_FEWEST_ERRORS = 10
-
-
-class Decided(NamedTuple):
-    """B decisions, by period and within one by group."""
-
-    group: np.ndarray
-    period: np.ndarray
-    known: np.ndarray
-    forecast: np.ndarray
-    tightening: np.ndarray
-    x: np.ndarray
-    objective: np.ndarray
-    """As expected, and as minimised."""
-    status: np.ndarray
-
-    def take(self, places: Any) -> "Decided":
-        return Decided(*(part[places] for part in self))
+_USUAL = 28
+"""The usual count of instances in a period is that of this many."""
 
 
+@dataclass
 class Tracker:
-    """Starts from a `panel` of history, with out-of-sample `forecasts` (G, P, U) of it.
+    """The forecaster is fitted to the periods up to `first_fit`, and again whenever `refit_every` more are known."""
 
-    The forecaster is fitted to that panel, and again whenever `refit_every` more periods are known.
-    """
+    schema: Schema
+    units: np.ndarray
+    method: Method
+    history: History
+    forecasts: PastForecasts
+    first_fit: int
+    tuning: Tuning
+    record: Record
+    settings: Settings = field(default_factory=Settings)
+    learned: dict[int, Any] = field(default_factory=dict)
+    """What stored fits had learned, by their last period."""
 
-    def __init__(
-        self,
-        schema: Schema,
-        risk: float,
-        candidate: Candidate,
-        template: Any,
-        correction: Correction,
-        panel: Panel,
-        forecasts: np.ndarray,
-    ) -> None:
-        assert schema.layout is not None
-        self.schema, self.layout, self.problem, self.risk = schema, schema.layout, schema.problem, risk
-        self.candidate, self.template, self.correction = candidate, template, correction
-        self.panel, self.forecasts, self.first_fit = panel, forecasts, panel.last
-        self.failures = np.full(panel.present.shape, np.nan)
-        """(G, P) from 0 to 1, for each tracked instance whose outcome is known"""
-        self.first_margin = 0.0
-        self.planner = Planner(schema.problem)
-        self._outlooks, self._forecasters = Outlooks(self.planner), dict[int, SeriesForecaster]()
+    def __post_init__(self) -> None:
+        self.layout = self.history.layout
+        self._fits: dict[int, Expecter] = {}
+        self._views: dict[int, History] = {}
 
-    @property
-    def first_tracked(self) -> int:
-        """The first period that is decided with no outcome in mind that was not known at the time."""
-        return self.first_fit + self.layout.timing.lead
+    @cached_property
+    def planner(self) -> PeriodPlanner:
+        return PeriodPlanner(self.schema.problem, self.layout, self.schema.measure == "rows", self.units, self.settings)
 
-    @property
-    def margin(self) -> float:
-        """For the next period, in deviations."""
-        return self._margin_after(self.panel.last)
+    def known(self, last: int) -> History:
+        """What was known once a period had ended. The latest few are kept, since screening them takes time."""
+        if (last := min(last, self.history.rows.last)) not in self._views:
+            kept = {end: view for end, view in self._views.items() if abs(end - last) <= self.layout.timing.lead}
+            self._views = kept | {last: self.history.until(last)}
+        return self._views[last]
 
-    def signs(self) -> torch.Tensor:
-        """(U,) of the outcomes in the first history, for scenarios."""
-        outcomes = self.layout.unknown_of(self.panel)[:, : self.first_fit - self.panel.first + 1]
-        return signs_of(torch.from_numpy(outcomes).flatten(0, 1))
+    def add_groups(self, panel: Panel) -> None:
+        """Give the groups of a panel their numbers, if they are new."""
+        if not set(panel.groups) <= set(self.history.rows.groups):
+            rows = self.history.rows
+            empty = replace(Panel.blank(panel.groups, rows.last, rows.last, rows.values.shape[2:]), labels=panel.labels)
+            self.history = replace(self.history, rows=rows.merged(empty))
+            self._views = {}
 
-    @property
-    def description(self) -> str:
-        trained = any(weights.any() for weights in self.correction.parameters())
-        return str(self.candidate) + (", trained further on its decisions" if trained else "")
+    def turn(
+        self, period: int, groups: np.ndarray, asked: np.ndarray, state: np.ndarray, risk: float | None = None
+    ) -> tuple[Turn, np.ndarray]:
+        """What the plans of some `groups` rest on, and their `Entry.forecast`. `asked` is (G, H, C, V), with blanks.
 
-    def find_first_margin(self) -> float:
-        """Start from the margin that would have met the risk on the latest instances of the history."""
-        outcomes, known = self.layout.unknown_of(self.panel), self.layout.known_of(self.panel)
-        scored = ~np.isnan(outcomes + self.forecasts).any(2)
-        periods = np.flatnonzero(scored.any(0))
-        if not self.problem.rows:
-            return self.first_margin
-        # The earliest periods have too few errors before them to measure a deviation by.
-        scored[:, : periods[max(len(periods) // 4, min(self.layout.timing.lead, len(periods) - 1))]] = False
-        period, group = (axis[-min(sample_size(self.problem), 1000) :] for axis in np.nonzero(scored.T))
-        at = self._outlook(
-            group, self.panel.first + period, known[group, period], self.forecasts[group, period], outcomes
-        )
-        batch = unsolved(self.problem, Instances(group, known[group, period], outcomes[group, period]))
-        sign = self.signs()
-        trial = Trial(self.planner, lambda margin: at(margin)._replace(sign=sign), batch, self.schema.measure)
-        self.first_margin = trial.curve().crossing(self.risk)[0]
-        return self.first_margin
+        Another `risk` than the tracked one moves the margin by what recent errors suggest.
+        """
+        last = period - self.layout.timing.lead
+        history, wanted = self.known(last), np.isin(np.arange(len(asked)), groups)
+        asked = without_outcomes(self.layout, asked)
+        asked[doubtful_inputs(self.layout, history.believed, asked)] = np.nan
+        expected = self._expecter(history).expect(history, period, asked, wanted)
+        model, forecast = self.forecasts.error_model(history, self.units, period), expected.mean.copy()
+        shift = model.shift[groups] * (forecast != 0)
+        risks = self.record.risk, risk or self.record.risk
+        prospect = self.planner.prospect(model, groups, expected._replace(mean=forecast + shift), state, risks)
+        # Errors are those of forecasts that had all that they usually have.
+        if expected.widening is not None:
+            forecast[(expected.widening > 1).any(1)] = np.nan
+        if expected.doubt is not None:
+            forecast[:, 0][np.linalg.norm(expected.doubt[:, :, 0], axis=1) > model.typical[groups] / 2] = np.nan
+        if expected.unseen is not None:
+            forecast[expected.unseen] = np.nan
+        margin = self.record.margin_after(last) + np.log(risks[0] / risks[1]) / PRICE_RATE
+        truth = np.full(forecast[:, 0].shape, np.nan)
+        return Turn.of(groups, period, prospect, self.tuning.dials._replace(margin=margin), truth), forecast
 
-    @one_thread()
-    def update(self, observed: Panel) -> Decided | None:
-        """Take in rows of history, and return the decisions of the periods from the first that changed, if any did."""
-        merged = self.panel.merged(observed)
-        before = self.panel.fitted_to(self.panel.values, merged)
-        differs = ((merged.values != before) & ~np.isnan(merged.values)).any((2, 3))
-        changed = np.flatnonzero(
-            (differs | (merged.present != self.panel.fitted_to(self.panel.present, merged))).any(0)
-        )
-        if not len(changed):
-            return None
-        first = merged.first + int(changed[0])
-        kept = dict(vars(self))
-        self.forecasts, self.failures = (self.panel.fitted_to(each, merged) for each in (self.forecasts, self.failures))
-        self.panel = merged
-        self._forecasters = {last: each for last, each in self._forecasters.items() if last < first}
-        try:
-            decided = self.replay(max(first, self.first_tracked))
-            self._forecaster(self._fit_for(self.panel.last + self.layout.timing.lead))
-        except BaseException:
-            vars(self).update(kept)
-            raise
-        return decided
+    def issue(
+        self, turn: Turn, forecast: np.ndarray, state: np.ndarray, plan: Plan, issued: bool = True
+    ) -> list[tuple[int, Group, Entry]]:
+        """Remember plans, to score them once their outcomes come. Returns what was noted."""
+        noted, period = [], int(turn.period[0])
+        known, mean = turn.prospect.known[:, 0], turn.prospect.mean[:, 0]
+        for at, group in enumerate(self.history.rows.groups[each] for each in turn.group.tolist()):
+            earlier = self.record.get(period, group)
+            # A plan for a period whose outcomes are in already is only a look back.
+            if period > self.first_fit and not (earlier and earlier.scored):
+                flags = issued, bool(plan.idle[at]), bool(plan.relaxed[at])
+                entry = Entry(plan.x[at], state[at], known[at], mean[at], forecast[at], *flags)
+                self.record.add(period, group, entry)
+                noted.append((period, group, entry))
+        return noted
 
     @one_thread()
-    def replay(self, first: int) -> Decided | None:
-        """Work out what was decided in each period from `first` on, and how that fared."""
-        panel, outcomes, pieces = self.panel, self.layout.unknown_of(self.panel), []
-        periods = first + np.flatnonzero(panel.present[:, first - panel.first :].any(0))
-        decisions = self._decisions(panel, panel.present, periods, fallback=True)
-        for decided in tqdm(decisions, desc="Deciding", total=len(periods), unit=" periods", leave=False, delay=3):
-            group, period = decided.group, decided.period - panel.first
-            self.forecasts[group, period] = decided.forecast
-            scored = ~np.isnan(outcomes[group, period]).any(1)
-            if self.problem.rows and scored.any():
-                outcome = self.outcome(decided.take(scored), outcomes[group, period][scored])
-                self.failures[group[scored], period[scored]] = outcome.failure.numpy()
-            pieces.append(decided)
-        return Decided(*map(np.concatenate, zip(*pieces, strict=True))) if pieces else None
+    def update(self, history: History, first: int, plans: list[tuple[int, Group, Entry]]) -> None:
+        """Take a history that differs from period `first` on, and the `plans` that were issued. All or nothing."""
+        working = copy.copy(self)
+        working._rewind(history, first)
+        for each in plans:
+            working.record.add(*each)
+        for period in tqdm(working._periods_from(max(first, self.first_fit + 1)), "Taking in", leave=False, delay=3):
+            working._take_in(period)
+        vars(self).update(vars(working))
 
-    @one_thread()
-    def decide(self, asked: Panel, fallback: bool) -> Decided:
-        """Decide the instances of a panel, whose groups the result's numbers refer to. Nothing is remembered."""
-        both = self.panel.merged(asked)
-        periods = asked.first + np.flatnonzero(asked.present.any(0))
-        pieces = self._decisions(both, asked.fitted_to(asked.present, both), periods, fallback)
-        decided = Decided(*map(np.concatenate, zip(*pieces, strict=True)))
-        numbers = {group: number for number, group in enumerate(asked.groups)}
-        return decided._replace(group=np.array([numbers[both.groups[group]] for group in decided.group]))
+    def play(self, history: History, first: int, state: np.ndarray, watch: Any = None) -> Iterator[Played]:
+        """Decide each period of a longer history from `first` on, as daily use would. `watch` is shown each turn."""
+        forecasts: list[np.ndarray] = []
+        self._rewind(history, self.history.rows.last + 1)
+        waiting = self._periods_from(self.first_fit + 1)[::-1]
 
-    def outcome(self, decided: Decided, truth: np.ndarray) -> Outcome:
-        solved = Solved(torch.from_numpy(np.nan_to_num(decided.x)), torch.from_numpy(~np.isnan(decided.x[:, 0])))
-        batch: Batch = unsolved(self.problem, Instances(decided.group, decided.known, truth))
-        return Outcome.of(self.problem, solved, batch, self.schema.measure)
+        def take_in(last: float) -> None:
+            while waiting and waiting[-1] <= last:
+                self._take_in(waiting.pop())
 
-    def _decisions(self, panel: Panel, wanted: np.ndarray, periods: np.ndarray, fallback: bool) -> Iterator[Decided]:
-        """Each period's decisions are made only when asked for, so they see what was noted of the periods before."""
-        layout, lead = self.layout, self.layout.timing.lead
-        known, outcomes = layout.known_of(panel), layout.unknown_of(self.panel)
-        own, sign = {group: number for number, group in enumerate(self.panel.groups)}, self.signs()
-        for last_fitted, stretch in groupby(periods.tolist(), self._fit_for):
-            block, forecaster = list(stretch), self._forecaster(last_fitted)
-            features = Features(layout, forecaster.encoding, panel, block[0], block[-1])
-            uncorrected = forecaster.forecast(features)
-            forecasts = uncorrected + self.correction.of(*features.context())
-            for period in block:
-                group = np.flatnonzero(wanted[:, period - panel.first])
-                when, given = np.full(len(group), period), known[group, period - panel.first]
-                mean, mine = forecasts[group, period - block[0]], [own.get(panel.groups[each], -1) for each in group]
-                outlook = self._outlook(np.array(mine), when, given, mean, outcomes)(self._margin_after(period - lead))
-                outlook = outlook._replace(sign=sign)
-                solutions, relaxed = (
-                    self.planner.with_fallback(outlook) if fallback else (self.planner.solutions(outlook), False)
+        def turns() -> Iterator[Turn]:
+            rows = self.history.rows
+            for period in tqdm(self._periods_from(first), "Deciding", unit=" periods", leave=False, delay=3):
+                take_in(period - self.layout.timing.lead)
+                groups = np.flatnonzero(rows.present[:, period - rows.first])
+                asked = rows.at(period + np.arange(self.planner.horizon))
+                turn, forecast = self.turn(period, groups, asked, state[groups])
+                forecasts.append(forecast)
+                if watch is not None:
+                    watch(turn)
+                yield turn._replace(
+                    truth=self.layout.pick(asked[groups, 0, :, self.layout.first_unknown :], self.layout.unknown)
                 )
-                expected = self._expected(solutions, outlook, uncorrected[group, period - block[0]])
-                planned = outlook.cautious.tightening.numpy(), solutions.x, expected
-                yield Decided(group, when, given, mean, *planned, statuses(solutions, relaxed))
 
-    def _expected(self, solutions: Solutions, outlook: Outlook, uncorrected: np.ndarray) -> np.ndarray:
-        """The objectives at the forecaster's own costs. The correction makes better plans, but worse forecasts."""
-        if (core := linear_core(self.problem)) is None or not core.unknown_costs:
-            return solutions.objective
-        x, costs = torch.from_numpy(solutions.x), (torch.from_numpy(uncorrected), outlook.mean)
-        forecast, planned = (core.cost(x, outlook.known, each).numpy() for each in costs)
-        return solutions.objective + (forecast - planned)
+        for played in simulate(self.planner, turns(), state):
+            self.issue(played.turn, forecasts.pop(), played.state, played.plan)
+            yield played
+        take_in(np.inf)
 
-    def _outlook(
-        self, groups: np.ndarray, periods: np.ndarray, known: np.ndarray, mean: np.ndarray, outcomes: np.ndarray
-    ) -> Callable[[float], Outlook]:
-        """A group with too few errors of its own borrows the others'. A new group has the number -1."""
-        kinds, errors = np.array([each.column for each in self.layout.unknown]), []
-        for group, period, forecast in zip(groups, periods, mean, strict=True):
-            end = period - self.layout.timing.lead - self.panel.first + 1
-            past, truth = _latest_scored(self.forecasts[group, :end], outcomes[group, :end])
-            if group < 0 or end <= 0 or len(past) < _FEWEST_ERRORS:
-                # A period from before all tracking is no forecast in earnest, and may use the whole first history.
-                end = max(end, self.first_fit - self.panel.first + 1)
-                pooled = (each[:, :end].swapaxes(0, 1).reshape(-1, len(kinds)) for each in (self.forecasts, outcomes))
-                past, truth = _latest_scored(*pooled)
-            errors.append(errors_for(forecast, past, truth, kinds))
-        return self._outlooks.of(known, mean, errors)
+    def _periods_from(self, first: int) -> list[int]:
+        periods = self.history.rows.first + np.flatnonzero(self.history.rows.present.any(0))
+        return periods[periods >= first].tolist()
 
-    def _margin_after(self, last: int) -> float:
-        margin, failures = self.first_margin, self.failures[:, : max(last - self.panel.first + 1, 0)]
-        counts = (~np.isnan(failures)).sum(0)
-        for rate in (np.nansum(failures, 0)[counts > 0] / counts[counts > 0]).tolist():
-            margin = moved_margin(margin, rate, self.risk)
-        return margin
+    def _rewind(self, history: History, first: int) -> None:
+        """Take that history, and forget all that followed from the periods from `first` on."""
+        kept = max(first, self.first_fit + 1)
+        estimates = {period: each for period, each in self.history.estimates.items() if period < kept}
+        self.history, self.record = replace(history, estimates=estimates), self.record.rewound(kept)
+        self._fits, self.learned = (
+            {last: fit for last, fit in each.items() if last < first} for each in (self._fits, self.learned)
+        )
+        self._views = {}
 
-    def _fit_for(self, period: int) -> int:
-        """The last period that the forecaster for a period is fitted to."""
-        timing, panel = self.layout.timing, self.panel
-        latest = min(period - timing.lead, panel.last)
+    def _take_in(self, period: int) -> None:
+        """Note a period's forecasts, estimate what is censored, score its plans, and move the margin."""
+        rows, layout, planner = self.history.rows, self.layout, self.planner
+        logged = layout.pick(rows.values[:, period - rows.first, :, layout.first_unknown :], layout.unknown)
+        groups = np.flatnonzero(~np.isnan(logged).all(1))
+        if not len(groups):
+            return
+        entries = [self.record.get(period, rows.groups[group]) for group in groups.tolist()]
+        forecasts = np.array(
+            [np.full((planner.horizon, logged.shape[1]), np.nan) if each is None else each.forecast for each in entries]
+        )
+        if (lacking := np.isnan(forecasts[:, 0]).any(1)).any():
+            state = np.tile(planner.first_state(), (lacking.sum(), 1))
+            turn, forecasts[lacking] = self.turn(
+                period, groups[lacking], rows.at(period + np.arange(planner.horizon)), state
+            )
+            for entry, mean, known in zip(
+                np.array(entries)[lacking], turn.prospect.mean, turn.prospect.known, strict=True
+            ):
+                if entry is not None:
+                    entry.mean, entry.known = filled(entry.mean, mean[0]), filled(entry.known, known[0])
+            unplanned = np.array([each is None for each in entries])[lacking]
+            if unplanned.any() and not layout.carried:
+                turn = turn.take(unplanned)
+                plan = planner.plan(turn.prospect, state[unplanned], turn.dials)
+                self.issue(turn, forecasts[lacking][unplanned], state[unplanned], plan, issued=False)
+        self.forecasts.note(period, groups, forecasts)
+        if rows.censored is not None and (rows.censored[:, period - rows.first]).any():
+            periods = np.arange(max(period - MEMORY + 1, rows.first), period + 1)
+            estimates = estimate_censored(self.history, self.units, self.forecasts, periods)
+            self.history.estimates[period] = estimates[:, -1]
+        self._score(period, groups, logged)
+        counts = rows.present[:, : period - rows.first + 1][:, -_USUAL:].sum(0)
+        self.record.track(period, counts[counts > 0].mean())
+
+    def _score(self, period: int, groups: np.ndarray, logged: np.ndarray) -> None:
+        history, layout, keys = self.known(period), self.layout, self.history.rows.groups
+        entries = {group: entry for group in groups.tolist() if (entry := self.record.get(period, keys[group]))}
+        if not entries:
+            return
+        groups, at = np.array(list(entries)), period - history.rows.first
+        x, state, known, mean = (
+            np.array([getattr(each, name) for each in entries.values()]) for name in ("x", "state", "known", "mean")
+        )
+        known = filled(layout.pick(history.believed.values[groups, at, :, layout.feature_count :], layout.known), known)
+        turn = Turn.of(groups, period, Prospect.sure(known[:, None], mean[:, None], 0), Dials(0.0), logged[groups])
+        played = settle(self.planner, turn, state, Plan(x, *[np.empty(0)] * 5))
+        failed = failures(self.planner, played, history.outcomes[groups, at])
+        doubted = history.aside[groups, at, :, layout.first_unknown :].any((1, 2)) & np.isnan(failed)
+        for number, (group, entry) in enumerate(entries.items()):
+            entry.scored = bool(played.scored[number] and not doubted[number])
+            reached = period >= self.record.beginnings[keys[group]] + self.planner.reach
+            if entry.scored:
+                entry.realised, entry.failed = played.settled.cost[number], failed[number] if reached else np.nan
+
+    def _expecter(self, history: History) -> Expecter:
+        """The fit for plans that know this history. Older ones are let go, and fitted again should they be needed."""
+        timing, rows = self.layout.timing, history.rows
+        latest = rows.last
         while (
             latest > self.first_fit
-            and np.isnan(panel.values[:, latest - panel.first, :, self.layout.first_unknown :]).all()
+            and np.isnan(rows.values[:, latest - rows.first, :, self.layout.first_unknown :]).all()
         ):
             latest -= 1
-        return self.first_fit + max(latest - self.first_fit, 0) // timing.refit_every * timing.refit_every
+        last = self.first_fit + max(latest - self.first_fit, 0) // timing.refit_every * timing.refit_every
+        if last not in self._fits:
+            fitted = Expecter(self.method.fit(self.known(last), self.learned.get(last)), last - rows.first + 1)
+            self._fits = {end: each for end, each in self._fits.items() if end >= last - timing.refit_every} | {
+                last: fitted
+            }
+        return self._fits[last]
 
-    def _forecaster(self, last: int) -> SeriesForecaster:
-        """Older ones are let go. Should one be needed again, it is fitted again, with the same result."""
-        if last not in self._forecasters:
-            oldest = last - self.layout.timing.refit_every - self.layout.timing.lead
-            fitted = SeriesForecaster.fit(self.candidate, self.layout, self.panel, last, self.template)
-            self._forecasters = {end: each for end, each in self._forecasters.items() if end > oldest} | {last: fitted}
-        return self._forecasters[last]
+    def refit_if_due(self) -> Expecter:
+        return self._expecter(self.known(self.history.rows.last))
 
+    @one_thread()
     def to_data(self) -> dict[str, Any]:
-        needed = self._fit_for(self.panel.last)
+        latest = self.refit_if_due()
+        last = next(end for end, each in self._fits.items() if each is latest)
         return {
-            "risk": self.risk,
-            "candidate": asdict(self.candidate),
-            "panel": vars(self.panel) | {"labels": {}},
-            "forecasts": self.forecasts,
-            "failures": self.failures,
+            "units": self.units,
+            "method": self.method.to_data(),
+            "history": self.history.to_data(),
+            "forecasts": vars(self.forecasts),
             "first_fit": self.first_fit,
-            "first_margin": self.first_margin,
-            "forecasters": {last: each.to_data() for last, each in self._forecasters.items() if last >= needed},
+            "tuning": self.tuning._asdict(),
+            "record": self.record.to_data(),
+            "learned": {last: latest.fitted.to_data(self.planner.horizon)},
         }
 
     @classmethod
-    def from_data(cls, data: dict[str, Any], schema: Schema, template: Any, correction: Correction) -> "Tracker":
-        candidate, panel = Candidate.from_data(data["candidate"]), Panel.from_data(data["panel"])
-        tracker = cls(schema, data["risk"], candidate, template, correction, panel, data["forecasts"])
-        tracker.failures, tracker.first_fit, tracker.first_margin = (
-            data["failures"],
+    def from_data(cls, schema: Schema, data: dict[str, Any], settings: Settings) -> "Tracker":
+        assert schema.layout is not None
+        method = (UsersMethod if "class" in data["method"] else Candidate).from_data(data["method"])
+        history, forecasts = History.from_data(schema.layout, data["history"]), PastForecasts(**data["forecasts"])
+        tuning = Tuning(**data["tuning"] | {"dials": Dials(*data["tuning"]["dials"])})
+        record = Record.from_data(data["record"])
+        return cls(
+            schema,
+            data["units"],
+            method,
+            history,
+            forecasts,
             data["first_fit"],
-            data["first_margin"],
+            tuning,
+            record,
+            settings,
+            data["learned"],
         )
-        tracker._forecasters = {last: SeriesForecaster.from_data(each) for last, each in data["forecasters"].items()}
-        return tracker
 
 
-def _latest_scored(forecasts: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The last `MEMORY` rows (T, U) in which both are whole."""
-    rows = np.flatnonzero(~np.isnan(forecasts + outcomes).any(1))[-MEMORY:]
-    return forecasts[rows], outcomes[rows]
+def estimate_censored(history: History, units: np.ndarray, forecasts: PastForecasts, periods: np.ndarray) -> np.ndarray:
+    """(G, N, U) for the censored outcomes of some periods, which are also all that is learned from."""
+    layout, rows = history.layout, history.rows
+    assert rows.censored is not None
+    logged = layout.pick(rows.at(periods)[..., layout.first_unknown :], layout.unknown)
+    flags = layout.pick(taken(rows.censored, periods - rows.first), layout.unknown) == 1
+    return censoring.estimates(layout, units, periods, forecasts.at(periods, len(logged))[:, :, 0], logged, flags)

@@ -8,9 +8,9 @@ inside its limits. It says nothing of any one period, so it is no certificate.
 from odece.risk.tradeoff import LEAST_MARGIN, MOST_MARGIN
 
 STEP = 0.1
-"""In deviations."""
+"""In spreads."""
 
 
-def moved_margin(margin: float, failed: float, risk: float) -> float:
-    """The margin after a period in which that share `failed`."""
-    return min(max(margin + STEP * (failed - risk), LEAST_MARGIN), MOST_MARGIN)
+def moved_margin(margin: float, pull: float) -> float:
+    """The margin after a period in which the share of plans that failed was `pull` above the risk."""
+    return min(max(margin + STEP * pull, LEAST_MARGIN), MOST_MARGIN)

@@ -1,23 +1,29 @@
 """Our recipe: a regression with a safety margin, which training on decisions then improves where it can."""
 
 import math
+import warnings
 from typing import Any
 
 import torch
+from lightning import Trainer
 from sklearn.base import BaseEstimator
 from torch import nn
 
 from datamodules.instances import Batch
+from datamodules.table.datamodule import TableDataModule
 from odece.forecasting.predictors import Predictor
 from odece.forecasting.regression import Descent, fit_regression
 from odece.training.cost_methods import CostMethod
-from surefoot_base.errors import require
+from odece.training.timed_run import TimedRun
+from surefoot_base.checkpoints import stamp
+from surefoot_base.errors import InputError, require
+from surefoot_base.migrations import upgraded
 from surefoot_base.trainable import Candidates
 
 _LONGEST_GRADIENT = 0.5
 
 
-class Recipe(CostMethod):
+class _RowRecipe(CostMethod):
     """Fits a regression, and then trains it on its decisions: with Odece for constraints, and SPO+ for costs.
 
     The regression and each epoch are candidates. The module ends with the one that has the least validation regret at
@@ -127,3 +133,60 @@ class Recipe(CostMethod):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         self.candidates.load(checkpoint.get("candidates", {}))
+
+
+class Recipe(_RowRecipe):
+    """Our default method. Without `time` it trains a regression on its decisions, and with it it tunes a policy."""
+
+    timed: TimedRun | None = None
+
+    def setup(self, stage: str) -> None:
+        if not isinstance(self.data, TableDataModule) or self.data.task.timing is None:
+            return super().setup(stage)
+        assert self.risk is not None
+        if self.timed is None or stage == "fit":
+            forecaster = self._given[0] if self._given else self.hparams["predictor"]
+            self.timed = TimedRun(self.data, self.risk, forecaster, self.hparams["predictor_args"])
+        warnings.filterwarnings("ignore", ".*(Total length of|running with no optimizer|this fit will run with no).*")
+
+    def on_fit_start(self) -> None:
+        return self.timed.fit(self) if self.timed else super().on_fit_start()
+
+    def configure_optimizers(self) -> Any:
+        return None if self.timed else super().configure_optimizers()
+
+    def on_fit_end(self) -> None:
+        return None if self.timed else super().on_fit_end()
+
+    def finish(self, trainer: Trainer) -> None:
+        return None if self.timed else super().finish(trainer)
+
+    def test_step(self, batch: Batch, index: int) -> None:
+        return None if self.timed else super().test_step(batch, index)
+
+    def on_test_epoch_end(self) -> None:
+        if self.timed is None:
+            return super().on_test_epoch_end()
+        self.log_dict({f"test/{name}": value for name, value in self.timed.test_figures().items()})
+
+    def predict_step(self, batch: Batch, index: int) -> Any:
+        return index if self.timed else super().predict_step(batch, index)
+
+    def figures(self) -> dict[str, Any]:
+        return self.timed.figures() if self.timed else super().figures()
+
+    def predictions(self, outputs: list[Any]) -> tuple[list[str], list[list[Any]]]:
+        return self.timed.predictions() if self.timed else super().predictions(outputs)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.timed is None:
+            return super().on_save_checkpoint(checkpoint)
+        stamp(checkpoint, self, "odece")
+        checkpoint["odece"] = self.timed.saved
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if ("timed" in upgraded(checkpoint)["odece"]) != (self.timed is not None):
+            raise InputError("The checkpoint and the data must both be of a task with `time`, or both of one without.")
+        if self.timed is None:
+            return super().on_load_checkpoint(checkpoint)
+        self.timed.saved = checkpoint["odece"]

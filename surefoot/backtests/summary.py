@@ -18,12 +18,15 @@ def share(value: float) -> str:
 def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header, and a row each for us, the baselines and perfect foresight."""
     columns = {"mean_objective": ("Mean objective", amount), "gap_to_optimum": ("Worse than foresight", share)}
+    columns["estimated_objective"] = "Estimated objective", amount
     if "risk" in figures or any(each["infeasibility"] for each in (figures, *figures["baselines"].values())):
         columns["infeasibility"] = "Rows broken" if figures.get("measure") == "rows" else "Plans that failed", share
     columns["worst_infeasibility"] = f"In the worst {figures.get('window')} periods", share
     # Recourse may earn, as sales do.
     late = "Cost of shortfalls" if figures.get("shortfall_cost", 0) >= 0 else "Cost of recourse"
     columns |= {"shortfall_cost": (late, amount), "fill_rate": ("Fill rate", share)}
+    if "fill_rate_at_most" in figures:
+        columns |= {"fill_rate": ("Estimated fill rate", share), "fill_rate_at_most": ("At most", share)}
     shown = {key: column for key, column in columns.items() if key in figures}
     policies = {"Surefoot": figures} | {TITLES[name]: each for name, each in figures["baselines"].items()}
     if "risk" not in figures:
@@ -39,6 +42,9 @@ def scope(figures: dict[str, Any]) -> str:
         "unscored": "more got a plan, but lack an outcome and are not scored",
         "relaxed": "had no plan at the full margin or for every scenario, and got the safest one that exists",
         "uncompared": "had no optimum or no usable plan, and stay out of the mean objectives",
+        "set_aside": "values of the history were set aside as doubtful",
+        "censored": "outcomes were censored, so their true size cannot be known. Objectives take them as logged, which "
+        "understates any shortfall. Failures, and what is marked as estimated, take our estimate of them",
     }
     opening = f"{figures['instances']} instances from {figures['start']} to {figures['end']}."
     sentences = [opening, *(f"{figures[key]} {note}." for key, note in notes.items() if figures[key])]

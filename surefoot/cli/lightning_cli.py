@@ -2,10 +2,8 @@
 
 import io
 import json
-import logging
 import re
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from importlib.util import find_spec
@@ -32,27 +30,18 @@ from surefoot.cli.run_files import claim_folder, folder_of, print_figures, write
 from surefoot.cli.run_settings import RecordSettings, require_resumable
 from surefoot_base.checkpoints import read_checkpoint
 from surefoot_base.errors import InputError
+from surefoot_base.migrations.runs import options_to_resume
+from surefoot_base.quiet import quiet_lightning
 from surefoot_base.trainable import Trainable
 
-_NOISE = [
-    ".*args parameter is intended to run from within Python",
-    ".*treespec",
-    ".*is smaller than the logging interval",
-    ".*instantiate_classes",
-    ".*add_instantiator",
-]
 
-
+@quiet_lightning()
 def run(arguments: Sequence[str]) -> None:
     """Run one of Lightning's verbs, given as the first argument."""
     set_parsing_settings(omegaconf_absolute_to_relative_paths=True)
-    for logger in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed"):
-        logging.getLogger(logger).setLevel(logging.WARNING)
     # A class can be given by its short name only once it has been imported.
     for name in odece.__all__:
         getattr(odece, name)
-    for pattern in _NOISE:
-        warnings.filterwarnings("ignore", pattern)
     _relaunch_as_module()
     try:
         SurefootCLI(
@@ -72,11 +61,6 @@ def run(arguments: Sequence[str]) -> None:
         )
     except MisconfigurationException as error:
         raise InputError(str(error)) from error
-    except SystemExit as stop:
-        # Lightning turns Ctrl-C into the status of a failure.
-        if isinstance(stop.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
 
 
 def _relaunch_as_module() -> None:
@@ -119,9 +103,7 @@ def _with_configs(options: Sequence[str]) -> list[str]:
             configs.append(str(folder / "config.yaml"))
             settings["trainer"] = {"default_root_dir": str(folder.parent)}
         configs.insert(1, json.dumps(settings))
-        # A run from before outliers were dropped goes on with the rows that it had.
-        if saved.get("odece", {}).get("source", {}).get("arguments", {}).get("drop_outliers") is False:
-            rest = ["--data.drop_outliers=false", *rest]
+        rest = [*options_to_resume(saved), *rest]
     return [word for config in configs for word in ("--config", config)] + rest
 
 

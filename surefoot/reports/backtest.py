@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
@@ -18,6 +17,7 @@ from solvers.problems.two_stage import TwoStageProblem, linear_core
 from surefoot.backtests.baselines import TITLES
 from surefoot.backtests.scores import OURS, Scores
 from surefoot.backtests.summary import amount, comparison, scope, share
+from surefoot.reports.backtest_groups import name_of, state_over_time, tuning, with_dates, worst_groups
 from surefoot.reports.page import Section, Table, new_figure, write_page
 
 _MOST_LISTED = 12
@@ -25,32 +25,47 @@ _MOST_TICKS = 24
 _STEPPED = re.compile(r"(.*?)[_\[(]?(\d+)[\])]?")
 
 
-def write_report(path: Path, scores: Scores, figures: dict[str, Any]) -> None:
+def write_report(path: Path, scores: Scores, figures: dict[str, Any], group: int) -> None:
+    """`group` is the number of the one that is followed."""
     sections = [_costs(scores, figures)]
+    if scores.layout.carried:
+        sections += [state_over_time(scores, group), *[tuning(scores)] * bool(scores.tracker.tuning.curve)]
+    if scores.has_risk:
+        sections.append(_risk(scores, figures))
     if scores.problem.rows:
-        sections += [_risk(scores, figures), _by_row("Failures by row", scores.problem.rows, scores.breaches())]
-    if isinstance(scores.problem, TwoStageProblem):
-        sections.append(_by_row("Shortfalls by row", *scores.late_rows()[:2]))
+        sections.append(_by_row("Failures by row", scores.problem.rows, scores.breaches()))
+    if scores.has_shortfalls:
+        sections.append(_by_row("Shortfalls by row", *scores.late_rows(OURS, scores.believed)[:2]))
+    if scores.quantiles:
+        sections.append(_quantiles(scores))
+    if len(np.unique(scores.turn.group)) > 1:
+        sections.append(worst_groups(scores))
     opening = [
         f"{scope(figures)} Each was decided knowing only what was known at the time.",
         f"The forecaster is {figures['forecaster']}, refitted every {scores.layout.timing.refit_every} periods.",
     ]
-    write_page(path, "Back-test", [*sections, _one_plan(scores)], opening)
+    write_page(path, "Back-test", [*sections, _one_plan(scores, group)], opening)
 
 
 def _costs(scores: Scores, figures: dict[str, Any]) -> Section:
     figure, axes = new_figure()
-    for name, objectives in scores.objectives.items():
-        lost = pd.Series((objectives - scores.optima)[scores.compared]).groupby(scores.times[scores.compared]).sum()
+    for name, played in scores.played.items():
+        lost = (
+            pd.Series((played.settled.cost - scores.optima)[scores.compared])
+            .groupby(scores.times[scores.compared])
+            .sum()
+        )
         axes.plot(lost.index, lost.cumsum(), label=TITLES.get(name, "Surefoot"), linewidth=2.2 if name == OURS else 1.2)
     axes.set_ylabel("Lost against foresight, in all")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
-    _dated(axes)
+    with_dates(axes)
     text = "Objectives are as they turned out. Perfect foresight is the best plan, had the outcomes been known."
-    if scores.problem.rows:
+    if scores.layout.carried:
+        text += f" Each policy carries its own state, and looks {figures['horizon']} periods ahead, as does foresight."
+    if scores.has_risk:
         text += " A plan that fails is charged only its own cost, so compare costs only at like rates of failure."
     else:
-        changes = (scores.objectives["ridge_fitted_once"] - scores.objectives[OURS])[scores.compared]
+        changes = (scores.played["ridge_fitted_once"].settled.cost - scores.played[OURS].settled.cost)[scores.compared]
         saved = float(np.nansum(changes))
         text += f" In all, Surefoot did {amount(abs(saved))} {'better' if saved >= 0 else 'worse'} than ridge."
     return Section("Cost", [text, Table(*comparison(figures)), figure])
@@ -66,13 +81,21 @@ def _risk(scores: Scores, figures: dict[str, Any]) -> Section:
     axes.axhline(figures["risk"], color="black", linestyle="--", linewidth=1, label="Target")
     axes.set(ylabel=f"Failures in the last {scores.window} periods", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _dated(axes)
+    with_dates(axes)
     text = (
         f"The target was {share(figures['risk'])}, and {share(figures['infeasibility'])} failed. The margin widens "
         "after each failure and narrows after each success, so the rate meets the target in the long run. That is no "
         "certificate: any one stretch may do worse."
     )
     return Section("Risk over time", [text, figure])
+
+
+def _quantiles(scores: Scores) -> Section:
+    rows = [[share(float(level)), share(held)] for level, held in scores.quantiles.items()]
+    text = "If the spreads are right, each stated quantile has just its own share of the outcomes below it."
+    if not scores.tracker.planner.needs_paths:
+        text += " They are those of a normal distribution with each row's spread. The margin does not rely on them."
+    return Section("Did the quantiles hold?", [text, Table(["Stated quantile", "Outcomes below it"], rows)])
 
 
 def _by_row(title: str, names: list[str], breaches: np.ndarray) -> Section:
@@ -94,11 +117,12 @@ def _by_row(title: str, names: list[str], breaches: np.ndarray) -> Section:
     return Section(title, [text, Table(["Row", "Times", "Share", "Mean size", "Largest"], rows)])
 
 
-def _one_plan(scores: Scores) -> Section:
-    """The last instance that has a plan."""
-    at = int(np.flatnonzero(~np.isnan(scores.decided.x[:, 0])).max(initial=0))
-    whose = "".join(f", {name} {values[at]}" for name, values in scores.groups.items())
-    names, x = own_variables(scores.problem), scores.decided.x[at]
+def _one_plan(scores: Scores, group: int) -> Section:
+    """The group's last instance that has a plan and its outcomes."""
+    ours = scores.played[OURS]
+    at = int(np.flatnonzero(~np.isnan(ours.plan.x[:, 0]) & ours.scored & (scores.turn.group == group)).max(initial=0))
+    whose = f", {name_of(scores, scores.turn.group[at])}" if scores.layout.timing.group else ""
+    names, x = own_variables(scores.problem), ours.plan.x[at]
     figure, axes = new_figure()
     labels, lines = _against_outcome(scores, at)
     for (label, values), marker in zip(lines.items(), "os^", strict=False):
@@ -111,12 +135,13 @@ def _one_plan(scores: Scores) -> Section:
 
 def _against_outcome(scores: Scores, at: int) -> tuple[list[str], dict[str, np.ndarray]]:
     """Each row's two sides, where its unknowns are all on the right. Otherwise, the unknowns themselves."""
-    core, decided = linear_core(scores.problem), scores.decided
-    if core is None or not core.rows or not unknown_only_in_sides(core):
+    core, turn = linear_core(scores.problem), scores.turn
+    if core is None or not core.rows or not unknown_only_in_sides(core) or scores.layout.carried:
         names = [parameter.name for parameter in scores.layout.unknown]
-        return names, {"What happened": scores.truth[at], "Forecast": decided.forecast[at]}
+        return names, {"What happened": turn.truth[at], "Forecast": turn.prospect.mean[at, 0]}
     x, known, truth, forecast = (
-        torch.tensor(part[[at]]) for part in (decided.x, decided.known, scores.truth, decided.forecast)
+        torch.tensor(part[[at]])
+        for part in (scores.played[OURS].plan.x, turn.prospect.known[:, 0], turn.truth, turn.prospect.mean[:, 0])
     )
     if isinstance(scores.problem, TwoStageProblem):
         x[:, scores.problem.recourse.tolist()] = 0
@@ -140,9 +165,3 @@ def _variables(names: list[str], x: np.ndarray) -> Figure | Table:
     axes.set(xlabel="Step", ylabel="Planned")
     figure.legend(lines, [name for name, _ in shown], loc="outside right upper")
     return figure
-
-
-def _dated(axes: Any) -> None:
-    axes.xaxis.set_major_locator(locator := AutoDateLocator())
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    axes.legend()

@@ -7,6 +7,7 @@ from typing import Any
 
 from surefoot_base.migrations.certificates import risk_to_3
 from surefoot_base.migrations.regressors import regressor_to_3
+from surefoot_base.migrations.timed import timed_to_3
 from surefoot_base.migrations.to_format_2 import decisions_to_2
 
 FORMAT_VERSION = 3
@@ -18,7 +19,10 @@ def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
     if mark["family"] == "odece" and mark["version"] < 2:
         decisions_to_2(checkpoint)
     if mark["family"] == "odece" and mark["version"] < 3:
-        regressor_to_3(checkpoint)
-        risk_to_3(checkpoint)
+        if checkpoint["odece"]["schema"]["layout"]:
+            timed_to_3(checkpoint)
+        else:
+            regressor_to_3(checkpoint)
+            risk_to_3(checkpoint)
     mark["version"] = FORMAT_VERSION
     return checkpoint

@@ -131,7 +131,7 @@ def test_a_task_may_be_a_dict_and_too_few_rows_give_no_certificate(stock):
     with pytest.warns(UserWarning, match="cannot certify"):
         assert policy.fit(pd.read_csv(stock.with_name("h.csv"))[:60]) is policy
     assert policy.certificate is None and "not certified" in repr(policy) and torch.equal(state, torch.get_rng_state())
-    with pytest.raises(surefoot.InputError, match="only a model of a task with `time`"):
+    with pytest.raises(surefoot.InputError, match="only a policy for a task with `time`"):
         policy.update(NEW)
 
 

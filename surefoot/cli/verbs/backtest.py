@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from surefoot_base.errors import InputError
+from surefoot_base.files import refuse_overwriting_folder
 
 RISK = 0.05
 
@@ -14,6 +15,8 @@ def back_test(
     risk: float = RISK,
     refit_every: int | None = None,
     forecaster: str | None = None,
+    state: str | None = None,
+    group: str | None = None,
 ) -> None:
     """Decide each instance from a date on, knowing only the past, and compare with foresight and with baselines.
 
@@ -23,7 +26,9 @@ def back_test(
         output: The folder for the decisions, result.json and report.html.
         risk: The share of plans that may break a constraint.
         refit_every: Periods between refits. By default, as the task says.
-        forecaster: `linear`, `trees`, `mlp` or a regressor's import path. By default they compete.
+        forecaster: `linear`, `trees`, `mlp`, `chronos`, or a class's import path. By default the first three compete.
+        state: A table of the group and index columns and the state's, at the start. By default all is zero.
+        group: The group that the report follows: its cells, with commas between. By default, the one that lost most.
     """
     from datamodules.routes.task import ROUTING_TASK, read_task_file
 
@@ -31,8 +36,8 @@ def back_test(
         raise InputError(f"{output}: must be a folder, but a file is in the way.")
     keys = read_task_file(task, f"a task file with `time`, or {ROUTING_TASK}")
     if "log" in (key.strip().lower() for key in keys):
-        if forecaster is not None or risk != RISK:
-            raise InputError(f"{task}: is a routing task, which takes neither --risk nor --forecaster.")
+        if forecaster is not None or risk != RISK or state is not None or group is not None:
+            raise InputError(f"{task}: is a routing task, which takes no --risk, --forecaster, --state or --group.")
         from surefoot.habits import backtest_routes
         from surefoot.reports import habits
 
@@ -41,10 +46,13 @@ def back_test(
         _print_table(f"Days planned: {len(days)}, from {days[0]} to {days[-1]}.", *habits.comparison(figures))
     else:
         import surefoot
+        from surefoot.backtests.running import FILES
         from surefoot.backtests.summary import comparison, scope
 
-        result = surefoot.backtest(surefoot.Policy(task, risk, forecaster=forecaster), None, start, refit_every)
-        result.write(output)
+        policy = surefoot.Policy(task, risk, forecaster=forecaster)
+        refuse_overwriting_folder(output, FILES, state, *policy._files())
+        result = surefoot.backtest(policy, None, start, refit_every, state)
+        result.write(output, group)
         _print_table(scope(result.figures), *comparison(result.figures))
     print(f"\nReport: {Path(output, 'report.html')}")
 

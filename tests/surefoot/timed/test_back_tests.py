@@ -98,15 +98,6 @@ def test_unknown_prices_are_scored_in_true_costs(examples):
     assert 0 < result.figures["gap_to_optimum"] < 0.12 and result.figures["infeasibility"] == 0
 
 
-def test_a_plans_objective_is_forecast_without_the_trained_correction(examples):
-    policy = surefoot.Policy(examples / "pump/task.yaml", forecaster="linear")
-    policy.fit(pd.read_csv(examples / "pump/history.csv")[-300:])
-    before = policy.decide(examples / "pump/tomorrow.csv")
-    # The same rise in every price changes no plan.
-    policy._decider.tracker.correction.bias.data += 0.5
-    assert_frame_equal(policy.decide(examples / "pump/tomorrow.csv"), before)
-
-
 @pytest.mark.parametrize(
     ("start", "message"),
     [("2024-03-05", "needs at least 20"), ("2031-01-01", "nothing to decide"), ("05/04/2024", "day")],

@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from datamodules.table.periods import PeriodHistory
 from pandas.testing import assert_frame_equal
 
 import surefoot
 from datamodules.readers.table import read_table
-from datamodules.table.periods import PeriodHistory
 from datamodules.table.task import read_task
 from solvers import InputError
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from datamodules.table.periods import PeriodHistory
 from pandas.testing import assert_frame_equal
 
 import surefoot
 from datamodules.readers.table import read_table
-from datamodules.table.periods import PeriodHistory
 from datamodules.table.task import read_task
 from odece.forecasting.series_features import Encoding
 from surefoot.cli import main

@@ -1,0 +1,295 @@
+"""Plans one period of a task with time, and settles it. With a state, it looks over the whole horizon to do so."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from datamodules.series.clock import DAY
+from datamodules.series.layout import Layout
+from odece.decisions.error_model import ErrorModel
+from odece.decisions.errors import MEMORY, spreads
+from odece.decisions.hard_rows import PRICED_AT, HardRows, margin_change
+from odece.decisions.horizon import HorizonProgram
+from odece.decisions.margin import Cautious
+from odece.decisions.planner import Outlook, Planner
+from odece.decisions.prospects import Dials, Expected, Prospect
+from odece.decisions.row_prices import margin_shifts
+from odece.decisions.settling import Settled, Settler
+from odece.decisions.solver import Solver
+from odece.decisions.unrolling import Unrolled
+from solvers.problems import Problem
+from solvers.problems.base import width
+from solvers.problems.derived import CONSTANT, OBJECTIVE, is_unknown, terms_of, without_integers
+from solvers.problems.two_stage import TwoStageProblem, linear_core
+from solvers.solutions import Settings, Solutions, Status
+from surefoot_base.errors import InputError
+
+PRICE_RATE = 2
+"""The price of a failure grows by this power of e for each unit of the margin, as the odds against one do."""
+_PATH_VALUES, _FEWEST_PATHS, _MOST_PATHS = 512, 64, 256
+"""Paths over a horizon number the first of these divided by its length, within the other two."""
+_MOST_BLOCK_ROWS = 400
+_QUICK_ROWS, _QUICK_VARIABLES = 24, 256
+_WIDEST_PRICED = 3
+"""Beyond this margin no path is left to fail on, so the paths are stretched instead."""
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class Plan(NamedTuple):
+    """For B instances."""
+
+    x: np.ndarray
+    objective: np.ndarray
+    """As expected of this period, and as minimised."""
+    status: np.ndarray
+    relaxed: np.ndarray
+    tightening: np.ndarray
+    idle: np.ndarray
+    """Whether the margin had no say."""
+
+
+def horizon_of(layout: Layout) -> int:
+    """By default it outlasts the longest delay by two periods. With no longer delay it is a day, or six periods."""
+    delay = max((len(each.slots) for each in layout.carried), default=0)
+    if layout.timing.horizon or not delay:
+        return layout.timing.horizon or 1
+    day = 0 if layout.clock.monthly else min(DAY // layout.clock.length, 96)
+    return max(delay + 2, day, 6 * (delay == 1))
+
+
+class PeriodPlanner:
+    """`units` (U,) are the amounts of which the unknowns are whole multiples, or NaN."""
+
+    def __init__(self, problem: Problem, layout: Layout, by_rows: bool, units: np.ndarray, settings: Settings) -> None:
+        self.problem, self.layout, self.units, self.settings = problem, layout, units, settings
+        self.horizon, self.core, self.rows = horizon_of(layout), linear_core(problem), HardRows(problem)
+        self.settler = Settler(problem, by_rows, layout.timing.failure, [each.next for each in layout.carried])
+        self.recourse = problem.recourse if isinstance(problem, TwoStageProblem) else np.zeros(0, int)
+        general = problem.general if isinstance(problem, TwoStageProblem) else self.recourse
+        required, self.program = bool(layout.carried or layout.timing.failure), None
+        # Whole-number recourse in a single period is left to `Planner`, which copies it for each scenario.
+        if required or (len(general) and not problem.domain.integer[general].any()):
+            self.program = self._program(yielding=False)
+            if (rows := np.diff(self.program.recourse.blocks.rows).max(initial=0)) > _MOST_BLOCK_ROWS:
+                if required:
+                    raise InputError(
+                        f"{rows} rows of one period's recourse hang together, and the limit is {_MOST_BLOCK_ROWS}."
+                    )
+                self.program = None
+        self.needs_paths = self.program is not None or isinstance(problem, TwoStageProblem)
+        self.path_count = (
+            int(np.clip(_PATH_VALUES // self.horizon, _FEWEST_PATHS, _MOST_PATHS)) if self.program else MEMORY
+        )
+        self.reach = self.program.recourse.reach if self.program and not problem.rows else 0
+        """How many periods pass before a plan has any effect on failing."""
+
+    def _program(self, yielding: bool) -> HorizonProgram:
+        assert self.core is not None
+        return HorizonProgram(Unrolled(self.core, self.recourse, self.layout, self.horizon, yielding))
+
+    @cached_property
+    def _yielding(self) -> HorizonProgram:
+        return self._program(yielding=True)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self.problem)
+
+    def for_trials(self) -> "PeriodPlanner":
+        """This planner or, for a large integer problem, that of its relaxation, which serves to compare forecasts."""
+        problem, core = self.problem, self.core
+        if core is None or self.program is not None or not core.domain.integer.any():
+            return self
+        if len(core.all_rows) <= _QUICK_ROWS and len(core.variables) <= _QUICK_VARIABLES:
+            return self
+        relaxed: Problem = without_integers(core)
+        if isinstance(problem, TwoStageProblem):
+            relaxed = TwoStageProblem(without_integers(core), problem.recourse.tolist(), problem.added)
+        return PeriodPlanner(relaxed, self.layout, self.settler.by_rows, self.units, self.settings)
+
+    def with_state(self, known: np.ndarray, state: np.ndarray) -> np.ndarray:
+        """The problem's known parameters: the period's own (B, K), and what is carried into it."""
+        return np.hstack([known, state[:, [each.slots[0] for each in self.layout.carried]]])
+
+    def prospect(
+        self, model: ErrorModel, groups: np.ndarray, expected: Expected, state: np.ndarray, risks: tuple[float, float]
+    ) -> Prospect:
+        """`risks` are the tracked one, and the one to plan for."""
+        count, horizon, unknowns = expected.mean.shape
+        prospect = Prospect.sure(expected.known, expected.mean, len(self.problem.rows))
+        if expected.known_spread is not None:
+            prospect = prospect._replace(known_spread=expected.known_spread)
+        if not self.needs_paths and not self.problem.rows:
+            return prospect
+        now = expected.mean.reshape(count, -1)
+        stated = None if expected.spread is None else expected.spread.reshape(count, -1)
+        unseen = np.zeros(count, bool) if expected.unseen is None else expected.unseen
+        errors = model.errors(groups, now, stated, unseen)
+        if expected.widening is not None:
+            errors *= np.tile(expected.widening, horizon)[:, None]
+        doubt = np.zeros((count, 0, horizon, unknowns)) if expected.doubt is None else expected.doubt
+        if self.needs_paths:
+            paths = model.paths(
+                groups, now, errors, doubt.reshape(count, doubt.shape[1], now.shape[1]), self.path_count
+            )
+            prospect = prospect._replace(paths=paths.reshape(count, -1, horizon, unknowns))
+        if not self.problem.rows:
+            return prospect
+
+        known, mean = self.with_state(expected.known[:, 0], state), expected.mean[:, 0]
+        # Where an unknown multiplies a variable, its error counts at the plan for the mean forecast.
+        x = (
+            np.nan_to_num(self.plan(prospect._replace(paths=None), state, Dials(0.0)).x)
+            if self.rows.effects is None
+            else None
+        )
+        changes = self.rows.changes(x, known, mean, errors[..., :unknowns])
+        spread = spreads(changes, min(risks), model.recent)
+        if doubt.shape[1]:
+            spread = np.hypot(spread, np.linalg.norm(self.rows.changes(x, known, mean, doubt[:, :, 0]), axis=1))
+        shifts, idle = np.zeros_like(spread), prospect.idle
+        if model.recent and not self.layout.carried:
+            worth = self.rows.prices(known, mean, PRICED_AT * spread, self.settings) * spread
+            shifts, idle = margin_shifts(np.nan_to_num(worth)), (worth <= 0).all(1)
+        if risks[0] != risks[1]:
+            needed = changes / np.where(spread > 0, spread, np.nan)[:, None] - shifts[:, None]
+            needed = needed.reshape(count, -1, 1) if self.settler.by_rows else np.fmax.reduce(needed, 2, keepdims=True)
+            shifts = shifts + (margin_change(needed, *risks) - np.log(risks[0] / risks[1]) / PRICE_RATE)[:, None]
+        floor = np.where(unseen[:, None], np.nan_to_num(np.fmax.reduce(changes, 1)), -np.inf)
+        return prospect._replace(spread=spread, shifts=shifts, floor=floor, idle=idle)
+
+    def plan(
+        self, prospect: Prospect, state: np.ndarray, dials: Dials, fallback: bool = True, exact: bool = True
+    ) -> Plan:
+        """With `fallback`, the safest plan that exists where the margin leaves none. A trial need not be `exact`."""
+        margin = np.broadcast_to(dials.margin, len(state))[:, None]
+        tightening = np.maximum((margin + prospect.shifts) * prospect.spread, prospect.floor)
+        known = prospect.known.copy()
+        known[:, 0] += margin.clip(min=0) * prospect.known_spread * self.rows.strict_sides[: known.shape[2]]
+        known = np.where(known * prospect.known < 0, 0.0, known)
+        prospect, idle = prospect._replace(known=known), prospect.idle
+        if self.program is None:
+            solutions, relaxed = self._one_period(prospect, tightening, fallback)
+        else:
+            solutions, relaxed, may_fail = self._over_horizon(prospect, state, dials, tightening, fallback, exact)
+            idle = ~may_fail & (idle | (not self.problem.rows))
+        return Plan(solutions.x, solutions.objective, solutions.status, relaxed, tightening, idle)
+
+    def _one_period(self, prospect: Prospect, tightening: np.ndarray, fallback: bool) -> tuple[Solutions, np.ndarray]:
+        known, mean = (torch.from_numpy(np.ascontiguousarray(part[:, 0])) for part in (prospect.known, prospect.mean))
+        errors = None if prospect.paths is None else torch.from_numpy(prospect.paths[:, :, 0]) - mean[:, None]
+        # A row gives way in steps of its spread, so one that has none takes a share of its size.
+        unit = prospect.spread
+        if (unit == 0).any():
+            sizes = self.problem.size(known.new_ones(len(known), len(self.problem.variables)), known, mean)
+            unit = np.where(unit > 0, unit, 1e-3 * sizes.numpy().clip(min=1e-9))
+        outlook = Outlook(
+            known, mean, Cautious(mean, torch.from_numpy(tightening)), torch.from_numpy(unit), None, errors
+        )
+        self._planner.solver = Solver(self.settings)
+        if fallback:
+            return self._planner.with_fallback(outlook)
+        return self._planner.solutions(outlook), np.zeros(len(known), bool)
+
+    def _over_horizon(
+        self, prospect: Prospect, state: np.ndarray, dials: Dials, tightening: np.ndarray, fallback: bool, exact: bool
+    ) -> tuple[Solutions, np.ndarray, np.ndarray]:
+        assert self.program is not None and self.core is not None
+        count, paths = len(state), self._dialled(prospect, dials)
+        mean, known = paths.mean(2), self.with_state(prospect.known[:, 0], state)
+        first = mean[:, : len(self.units)]
+        prices = self._prices(known, first, np.broadcast_to(dials.margin, count))
+        fixed = np.hstack([np.ones((count, 1)), prices, state, tightening, prospect.known.reshape(count, -1), mean])
+        integer = exact or not self.program.is_large
+        solutions, may_fail = self.program.solve(fixed, paths, self.settings, integer)
+        relaxed = (solutions.status == Status.INFEASIBLE) & fallback
+        if relaxed.any():
+            yielded, may_fail[relaxed] = self._yielding.solve(fixed[relaxed], paths[relaxed], self.settings, integer)
+            solutions.fill(np.flatnonzero(relaxed), yielded)
+        solutions.objective += self.core.cost(
+            *(torch.from_numpy(np.ascontiguousarray(each)) for each in (solutions.x, known, first))
+        ).numpy()
+        return solutions, relaxed & solutions.found, may_fail
+
+    def _dialled(self, prospect: Prospect, dials: Dials) -> np.ndarray:
+        """(B, H * U, S) the paths as the dials move them. Counts stay whole, by rounding each path at its own point."""
+        count = len(prospect.mean)
+        if prospect.paths is None:
+            return np.ascontiguousarray(prospect.mean.reshape(count, -1, 1))
+        paths = prospect.paths.reshape(count, prospect.paths.shape[1], -1).swapaxes(1, 2)
+        margin, shift, stretch = (np.broadcast_to(dial, count)[:, None, None] for dial in dials)
+        mean, deviation = paths.mean(2, keepdims=True), paths.std(2, keepdims=True)
+        moved = mean + (paths - mean) * stretch * (1 + (margin - _WIDEST_PRICED).clip(min=0) / 3)
+        moved += shift * deviation * np.tile(self._directions, self.horizon)[:, None]
+        units = np.tile(self.units, self.horizon)[:, None]
+        if not np.isnan(units).all():
+            points = (np.arange(paths.shape[2]) * _GOLDEN + np.arange(len(units))[:, None] * 2**0.5) % 1 * 0.98 + 0.01
+            moved = np.where(np.isnan(units) | (deviation == 0), moved, np.floor(moved / units + points) * units)
+        return np.ascontiguousarray(moved.clip(np.where(paths.min(2, keepdims=True) >= 0, 0, -np.inf)))
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        """(U,) a shift moves unknowns that offset each other in a row, as load and solar power do, in opposite ways."""
+        assert self.core is not None
+        row, _, parameter, factor = terms_of(self.core)
+        kept, directions = (
+            np.flatnonzero(is_unknown(self.core, parameter) & (row != OBJECTIVE)),
+            np.zeros(len(self.units)),
+        )
+        firsts = kept[np.unique(parameter[kept], return_index=True)[1]]
+        leaders = dict(zip(row[firsts][::-1].tolist(), factor[firsts][::-1].tolist(), strict=True))
+        directions[parameter[firsts] - width(self.core.known) - 1] = np.sign(
+            factor[firsts] * [leaders[each] for each in row[firsts].tolist()]
+        )
+        return directions
+
+    def _prices(self, known: np.ndarray, mean: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        """(B, 4) the parameters `FAILURE`, `BREACH`, `DEAREST` and `CHEAPEST`, from the period's own costs."""
+        parameters, factors, leverage = self._costs
+        costs = np.abs(np.hstack([np.ones((len(known), 1)), known, mean])[:, parameters] * factors)
+        dearest = (costs * leverage).max(1, initial=0)
+        dearest = np.where(dearest > 0, dearest, 1.0)
+        cheapest = np.minimum(np.where(costs > 0, costs, np.inf).min(1, initial=np.inf), dearest)
+        failure = cheapest * np.exp(PRICE_RATE * margin.clip(max=2 * _WIDEST_PRICED))
+        return np.stack([failure, failure + dearest, dearest, cheapest], 1)
+
+    @cached_property
+    def _costs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The terms of the variables' costs, and the most units of each variable that make up one unit of a row."""
+        assert self.core is not None
+        row, column, parameter, factor = terms_of(self.core)
+        costs, entries = (
+            (row == OBJECTIVE) & (column != CONSTANT),
+            (row != OBJECTIVE) & (column != CONSTANT) & (factor != 0),
+        )
+        least = np.ones(len(self.core.variables))
+        np.minimum.at(least, column[entries], np.abs(factor[entries]))
+        return parameter[costs], factor[costs], 1 / least[column[costs]]
+
+    def settle(self, x: np.ndarray, known: np.ndarray, state: np.ndarray, truth: np.ndarray) -> Settled:
+        return self.settler.settle(x, self.with_state(known, state), truth, self.settings)
+
+    def next_state(self, state: np.ndarray, settled: Settled) -> np.ndarray:
+        """(B, L) each slot takes the one behind it, and the last takes `next`. Without a plan, all stays."""
+        sources = self._sources
+        moved = np.hstack([state, settled.x])[:, sources]
+        return np.where(np.isnan(moved).any(1, keepdims=True), state, moved)
+
+    @cached_property
+    def _sources(self) -> np.ndarray:
+        columns = {name: column for column, name in enumerate(self.problem.variables, len(self.layout.state))}
+        return np.array(
+            [source for each in self.layout.carried for source in (*each.slots[1:], columns[each.next])], int
+        )
+
+    def state_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """(L,) the least and the most that each slot can hold: the bounds of the variable that fills it."""
+        columns = {name: column for column, name in enumerate(self.problem.variables)}
+        filling = [columns[each.next] for each in self.layout.carried for _ in each.slots]
+        return self.problem.domain.lower[filling], self.problem.domain.upper[filling]
+
+    def first_state(self) -> np.ndarray:
+        """(L,) zero, or as near to that as each slot can be."""
+        return np.clip(0.0, *self.state_limits())

@@ -1,0 +1,270 @@
+"""The model of one period, repeated over a horizon and tied together by its state.
+
+A variable is *early* if one value serves all paths, and *late* if it is settled on each path. The early variables of
+later periods are shared too, so a plan never counts on knowing which path came true. A row is late if it differs from
+path to path. A late row may be breached at a price, so that every plan has a cost on every path.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from datamodules.series.layout import Layout
+from solvers.problems import LinearProblem
+from solvers.problems.assembly import Assembly
+from solvers.problems.derived import CONSTANT, OBJECTIVE, ONE, is_unknown, terms_of
+from solvers.programs import Domain
+from solvers.recourse import NONE, Blocks
+from surefoot_base.errors import InputError
+
+FAILURE, BREACH, DEAREST, CHEAPEST = range(1, 5)
+"""Parameters after `ONE`: the prices of a failure and of a breach, and the model's largest and smallest cost."""
+MAX_TERMS = 5_000_000
+LAST_RESORT = 1e3
+"""When recourse is chosen, a failure costs this many times the dearest cost, and a breach as many times that."""
+TIE_BREAK = 1e-5
+"""Recourse that is not carried over costs this share of the cheapest cost more, so that in a tie nothing is wasted."""
+
+
+class Terms(NamedTuple):
+    row: np.ndarray
+    column: np.ndarray
+    parameter: np.ndarray
+    factor: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Terms":
+        return Terms(*(part[kept] for part in self))
+
+    def joined(self, *others: Sequence[np.ndarray | float]) -> "Terms":
+        """With more terms, whose fields broadcast."""
+        return Terms(*map(np.concatenate, zip(self, *(np.broadcast_arrays(*each) for each in others), strict=True)))
+
+
+class Unrolled:
+    """Rows and columns are numbered period by period. After them come the columns that breach a row.
+
+    The parameters are `ONE`, the four prices, the state's slots, the tightening of the first period's hard rows, the
+    known numbers of each period, and the mean unknowns of each. With `yielding`, early rows may be breached too, but
+    for the sure ones of the first period.
+    """
+
+    def __init__(self, core: LinearProblem, recourse: np.ndarray, layout: Layout, horizon: int, yielding: bool) -> None:
+        self.n, self.m, self.horizon = len(core.variables), len(core.all_rows), horizon
+        if len(core.terms.row) * horizon > MAX_TERMS:
+            raise InputError(
+                f"A `horizon` of {horizon} gives this model {len(core.terms.row) * horizon:,} numbers, and the limit "
+                f"is {MAX_TERMS:,}. Shorten it."
+            )
+        columns = {name: column for column, name in enumerate(core.variables)}
+        self._next = np.array([columns[each.next] for each in layout.carried], int)
+        self._failure = np.array([columns[name] for name in layout.timing.failure], int)
+        terms = Terms(*terms_of(core))
+        uncertain = core.uncertain.numpy()
+        self.hard = np.setdiff1d(uncertain, terms.row[np.isin(terms.column, recourse)])
+        self._first_known = CHEAPEST + 1 + len(layout.state) + len(self.hard)
+        self._first_mean = self._first_known + horizon * len(layout.known)
+        self._unknowns = horizon * len(layout.unknown)
+        self.terms, periods = self._repeated(core, terms, layout)
+        self.equal, self.mirrored = (np.tile(part, horizon) for part in _equalities(core, terms))
+        self.late, self.late_rows = self._late(recourse, core.domain.integer)
+        self._own_period = periods == self.terms.column // self.n
+
+        lower, upper, integer = (np.tile(part, horizon) for part in core.domain)
+        first_period = np.arange(horizon * self.n) < self.n
+        self.domain = Domain(lower, upper, integer & first_period & ~self.late)
+        rows = np.arange(horizon * self.m)
+        self.breachable = self.late_rows | (yielding & ((rows >= self.m) | np.isin(rows, self.hard)))
+
+    def _repeated(self, core: LinearProblem, terms: Terms, layout: Layout) -> tuple[Terms, np.ndarray]:
+        """The terms of all periods, and the period of each."""
+        known, carried, unknown = len(layout.known), len(layout.carried), is_unknown(core, terms.parameter)
+        is_state = (terms.parameter > known) & ~unknown
+        if (product := is_state & (terms.column != CONSTANT)).any():
+            name = layout.state[layout.carried[terms.parameter[product][0] - known - 1].slots[0]].name
+            raise InputError(
+                f"The state {name!r} multiplies the variable {core.variables[terms.column[product][0]]!r}, which is "
+                "not linear over several periods. A state must go into a right-hand side."
+            )
+        which = terms.parameter[is_state] - known - 1
+        delays = np.array([len(each.slots) for each in layout.carried], int)[which]
+        slots = np.array([each.slots[0] for each in layout.carried], int)[which]
+        parts = []
+        for period in range(self.horizon):
+            row = np.where(terms.row == OBJECTIVE, OBJECTIVE, terms.row + period * self.m)
+            column = np.where(terms.column == CONSTANT, CONSTANT, terms.column + period * self.n)
+            parameter = np.where(terms.parameter == ONE, ONE, self._first_known + period * known + terms.parameter - 1)
+            first_mean = self._first_mean + period * len(layout.unknown)
+            parameter[unknown] = first_mean + terms.parameter[unknown] - 1 - known - carried
+            # Until its delay has passed, a state is one of the slots that the period starts with.
+            parameter[is_state] = np.where(period < delays, CHEAPEST + 1 + slots + period, ONE)
+            column[is_state] = np.where(period < delays, CONSTANT, self._next[which] + (period - delays) * self.n)
+            parts.append((row, column, parameter, terms.factor))
+        tightening = self.hard, CONSTANT, self._first_known - len(self.hard) + np.arange(len(self.hard)), 1.0
+        periods = np.append(np.repeat(np.arange(self.horizon), len(terms.row)), np.zeros(len(self.hard), int))
+        return Terms(*parts[0]).joined(*parts[1:], tightening), periods
+
+    def _late(self, recourse: np.ndarray, integer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which columns and which rows are late.
+
+        An equality that differs from path to path cannot be met by early variables alone. So one of them, as `on_hand`
+        in `on_hand = stock + bought`, is settled on each path.
+        """
+        row, column, parameter, _ = self.terms
+        late = np.append(np.tile(np.isin(np.arange(self.n), recourse), self.horizon), False)
+        uses = np.bincount(
+            column[(column != CONSTANT) & (row != OBJECTIVE) & self._holds(late[column])[row]], None, len(late)
+        )
+        rank = np.tile(2.0 * np.isin(np.arange(self.n), self._next) - 4 * integer, self.horizon) + (uses[:-1] > 0)
+        rank[column[(row == OBJECTIVE) & (column != CONSTANT)]] -= 0.5
+        own = (column != CONSTANT) & (column // self.n == row // max(self.m, 1))
+        while True:
+            rows = self._holds(late[column] | ((parameter >= self._first_mean) & (row >= self.m)))[:-1]
+            unmet = np.append(rows & self.equal & ~self._holds(own & late[column])[:-1], False)[row] & own
+            if not unmet.any():
+                return late[:-1], rows
+            earliest = np.flatnonzero(unmet & (row // self.m == row[unmet].min() // self.m))
+            best_first = earliest[np.argsort(-rank[column[earliest]], kind="stable")]
+            late[column[best_first[np.unique(row[best_first], return_index=True)[1]]]] = True
+
+    def _holds(self, marked: np.ndarray) -> np.ndarray:
+        """Whether each row holds one of the `marked` terms. The last entry stands for the objective, and is false."""
+        rows = np.zeros(self.horizon * self.m + 1, bool)
+        rows[self.terms.row[marked]] = True
+        rows[OBJECTIVE] = False
+        return rows
+
+    def program(self, whole: bool) -> tuple[Assembly, np.ndarray]:
+        """The early part alone or, if `whole`, all of it on the mean path. Also the columns that it starts with."""
+        columns = np.flatnonzero(~self.late | whole)
+        rows = np.flatnonzero(~self.late_rows | whole)
+        terms = self.terms.joined((OBJECTIVE, self._failing(), FAILURE, 1.0))
+        kept_rows, kept_columns = np.append(rows, OBJECTIVE), np.append(columns, CONSTANT)
+        terms = terms.where(np.isin(terms.row, kept_rows) & np.isin(terms.column, kept_columns))
+        breached = np.flatnonzero(self.breachable[rows])
+        added, count = len(columns) + np.arange(len(breached)), len(columns) + len(breached)
+        terms = terms._replace(
+            row=np.where(terms.row == OBJECTIVE, len(rows), np.searchsorted(rows, terms.row)),
+            column=np.where(terms.column == CONSTANT, count, np.searchsorted(columns, terms.column)),
+        )
+        late = self.late_rows[rows[breached]]
+        price = len(rows), added, np.where(late, BREACH, DEAREST), np.where(late, 1.0, LAST_RESORT)
+        terms = terms.joined((breached, added, ONE, -1.0), price)
+        ends = zip(self.domain, (0.0, np.inf, False), strict=True)
+        domain = Domain(*(np.append(part[columns], np.full(len(added), end)) for part, end in ends))
+        return Assembly(terms, len(rows), domain), columns
+
+    def _failing(self) -> np.ndarray:
+        return (self._failure + self.n * np.arange(self.horizon)[:, None]).ravel()
+
+    def recourse(self) -> "Recourse":
+        """The late part, as blocks and chains."""
+        rows, count = np.flatnonzero(self.late_rows & ~self.mirrored), len(self.late)
+        # After the model's own columns come each row's slack and its breach, and an equality's other breach.
+        owners = np.concatenate([rows, rows, rows[self.equal[rows]]])
+        added, signs = count + np.arange(len(owners)), np.where(np.arange(len(owners)) // max(len(rows), 1) == 1, -1, 1)
+        breaches = added[len(rows) :]
+        late = np.concatenate([self.late, np.ones(len(added), bool), [False]])
+        lower = np.append(self.domain.lower, np.zeros(len(added)))
+        upper = np.append(self.domain.upper, np.where(self.equal[owners] & (added < count + len(rows)), 0, np.inf))
+        terms = self.terms._replace(
+            parameter=self.terms.parameter + self._unknowns * (self.terms.parameter >= self._first_mean)
+        )
+        in_rows, settled = np.isin(terms.row, rows), late[terms.column] & self._own_period
+        entries = terms.where(in_rows & settled).joined((owners, added, ONE, signs))
+        sides = terms.where(in_rows & ~settled)
+        passed = late[sides.column]
+
+        # The nodes of a graph are the columns and then the rows.
+        nodes, period = (
+            len(lower) + len(self.late_rows),
+            np.append(np.arange(count) // self.n, owners // max(self.m, 1)),
+        )
+        block = _components(entries.column, len(lower) + entries.row, nodes)
+        chain = _components(block[sides.column[passed]], block[len(lower) + sides.row[passed]], nodes)[block]
+        columns = np.flatnonzero(late)
+        columns = columns[np.lexsort((block[columns], period[columns], chain[columns]))]
+        column_starts = _starts(block[columns])
+        numbers = np.full(nodes, NONE)
+        numbers[block[columns[column_starts[:-1]]]] = np.arange(len(column_starts) - 1)
+        of_column, of_row = np.split(numbers[block], [len(lower)])
+        chains = _starts(chain[columns[column_starts[:-1]]])
+        of_block = np.repeat(np.arange(len(chains) - 1), np.diff(chains))
+        order = np.argsort(of_row[rows], kind="stable")
+        new_row, new_column = np.full(len(self.late_rows) + 1, NONE), np.full(len(late), NONE)
+        new_row[rows[order]], new_column[columns] = np.arange(len(rows)), np.arange(len(columns))
+
+        is_passed = np.isin(columns, sides.column[passed])
+        before: np.ndarray = np.cumsum(is_passed) - is_passed
+        carried = np.where(is_passed, before - before[column_starts[chains[of_block[of_column[columns]]]]], NONE)
+        linked = ~passed & (sides.column != CONSTANT)
+        links, link = np.unique(of_block[of_row[sides.row[linked]]] * count + sides.column[linked], return_inverse=True)
+        side_links = np.full(len(linked), NONE)
+        side_links[linked] = link
+
+        own_costs = (terms.row == OBJECTIVE) & late[terms.column]
+        spent = np.flatnonzero(self.late & ~np.isin(np.arange(count) % self.n, self._next) & (self.domain.lower == 0))
+        paid = terms.where(own_costs).joined((NONE, self._failing(), FAILURE, 1.0), (NONE, breaches, BREACH, 1.0))
+        costs = paid.joined(
+            (NONE, self._failing(), DEAREST, LAST_RESORT),
+            (NONE, breaches, DEAREST, LAST_RESORT**2),
+            (NONE, spent, CHEAPEST, TIE_BREAK),
+        )
+        factors = np.stack([costs.factor, costs.factor * (np.arange(len(costs.row)) < len(paid.row))], 1)
+        factors[: own_costs.sum(), 0] *= self._own_period[own_costs]
+        varies = np.zeros(len(of_block), bool)
+        for each in (entries, costs):
+            varies[of_column[each.column[each.parameter >= self._first_mean]]] = True
+
+        def by_block(blocks: np.ndarray, *fields: np.ndarray) -> list[np.ndarray]:
+            order = np.argsort(blocks, kind="stable")
+            return [np.searchsorted(blocks[order], np.arange(len(varies) + 1)), *(each[order] for each in fields)]
+
+        def table(each: Terms, *more: np.ndarray) -> np.ndarray:
+            return np.stack([new_row[each.row], new_column[each.column], each.parameter, *more], 1)
+
+        entry_starts, *entry_parts = by_block(of_row[entries.row], table(entries), entries.factor)
+        side_starts, *side_parts = by_block(of_row[sides.row], table(sides, side_links), -sides.factor)
+        cost_starts, *cost_parts = by_block(of_column[costs.column], table(costs), factors)
+        starts = chains, by_block(of_row[rows])[0], column_starts, entry_starts, side_starts, cost_starts
+        bounds = lower[columns], upper[columns], new_column[added[: len(rows)]][order], carried, varies
+        blocks = Blocks._make([*starts, *entry_parts, *side_parts, *cost_parts, *bounds])
+        failing = new_column[np.append(self._failing(), breaches)]
+        reach = int((sides.row[linked] // max(self.m, 1)).min(initial=self.horizon - 1))
+        return Recourse(blocks, new_column[:count], failing, links // count, links % count, reach)
+
+
+class Recourse(NamedTuple):
+    blocks: Blocks
+    columns: np.ndarray
+    """Where each unrolled column stands among the blocks' columns. `NONE` for an early one."""
+    failing: np.ndarray
+    """The blocks' columns that are above zero in a period that fails."""
+    link_chains: np.ndarray
+    link_columns: np.ndarray
+    """A link is an early column that a chain depends on."""
+    reach: int
+    """The first period whose recourse depends on any early variable."""
+
+
+def _equalities(core: LinearProblem, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are an equality together with the next, and which are that next one."""
+    kept, width = terms.where(terms.row != OBJECTIVE), len(core.variables) + 1
+    kinds = np.unique(kept.parameter * width + kept.column, return_inverse=True)[1]
+    matrix = coo_array((kept.factor, (kept.row, kinds)), (len(core.all_rows) + 1, kinds.max(initial=0) + 1)).tocsr()
+    equal = abs(matrix[:-1] + matrix[1:]).sum(1) == 0
+    for row in np.flatnonzero(equal[:-1] & equal[1:]):
+        equal[row + 1] &= not equal[row]
+    equal[-1:] = False
+    return equal, np.roll(equal, 1)
+
+
+def _components(one: np.ndarray, other: np.ndarray, nodes: int) -> np.ndarray:
+    return connected_components(coo_array((np.ones(len(one)), (one, other)), (nodes, nodes)), directed=False)[1]
+
+
+def _starts(labels: np.ndarray) -> np.ndarray:
+    """Where each run of equal labels starts, and then their count."""
+    return np.append(np.flatnonzero(np.diff(labels, prepend=-1)), len(labels))
