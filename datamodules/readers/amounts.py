@@ -73,9 +73,9 @@ def amount(cell: str) -> Amount | None:
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell has no digit, and is nothing that a column of numbers may hold, such as `NA` or `true`."""
+    """Whether a cell is a word or a sign, such as `-` or `#DIV/0!`, other than those that numbers may have among them."""
     known = cell.casefold() in NO_NUMBER or cell.casefold() in _TRUTHS or amount(cell)
-    return not known and not any(map(str.isdigit, cell))
+    return not known and (cell.startswith("#") or not any(map(str.isdigit, cell)))
 
 
 def sure_mark(cells: Iterable[str]) -> str | None:

@@ -49,6 +49,7 @@ _DATE_OFFSET = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(?:z|[+-]\d\d:\d\d)$")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 _UNIX = re.compile(r"(\d{9,10})(?:\.\d+|(?:\d{3}){0,3})")
 """Seconds since 1970, perhaps with a fraction or in thousandths, millionths or billionths."""
+_DIGITS_OF_A_DATE = re.compile(r"\d{4}(?:0[1-9]|1[0-2])[0-3]\d")
 _BETWEEN = re.compile(r" (?:-|to|bis) (?=\d)| ?[\u2013~] ?|/(?=\d{4}-\d\d-)|(?<=:\d\d)-(?=\d+[./-]\d+[./-])")
 """What stands between the start of an interval and its end."""
 _QUARTER = re.compile(r"(?P<year>\d{4})[ /-]?q(?P<quarter>[1-4])|q(?P<first>[1-4])[ /-]+'?(?P<last>\d\d|\d{4})")
@@ -128,11 +129,14 @@ class WrittenTimes:
         self._iso = _iso_times(cells)
         self._times: dict[str, tuple[_Day, _Time]] = {}
         days: dict[str, _Day] = {}
-        for cell in dict.fromkeys(cells) if self._iso is None else ():
+        distinct = dict.fromkeys(cells if self._iso is None else ())
+        # From 2030 on, Unix time starts like a year. Few of its values go on like a month and a day.
+        unix = 2 * sum(map(bool, map(_DIGITS_OF_A_DATE.match, distinct))) < len(distinct)
+        for cell in distinct:
             if cell.casefold() in MISSING:
                 raise CellError(cell, "is no date. Fill it in, or delete the row")
             try:
-                written, time = _split(cell)
+                written, time = _split(cell, unix)
                 if written not in days:
                     days[written] = _day(written)
             except (ValueError, OverflowError):
@@ -221,18 +225,19 @@ def _iso_times(cells: list[str]) -> np.ndarray | None:
     return None
 
 
-def _split(cell: str) -> tuple[str, _Time]:
+def _split(cell: str, rather_unix: bool = False) -> tuple[str, _Time]:
     """A cell's date, still as text, and its time of day. An interval gives its start."""
     text = " ".join(cell.lower().split())
     if len(text) > _LONGEST:
         raise ValueError
-    if compact := _COMPACT.fullmatch(text):
+    unix = _UNIX.fullmatch(text)
+    if not (unix and rather_unix) and (compact := _COMPACT.fullmatch(text)):
         year, month, day, hour, minute, second, zone = compact.groups()
         return f"{year}-{month}-{day}", _time(hour, minute, second, None, zone) if hour else _Time()
     if _SERIAL.fullmatch(text):  # A spreadsheet's date that has lost its format.
         days, seconds = divmod(round(float(text.replace(",", ".")) * _DAY), _DAY)
         return date.fromordinal(_EXCEL_EPOCH + days).isoformat(), _Time(seconds)
-    if unix := _UNIX.fullmatch(text):
+    if unix:
         days, seconds = divmod(int(unix[1]), _DAY)
         return date.fromordinal(_EPOCH + days).isoformat(), _Time(seconds, offset=0.0)
     start, *end = _BETWEEN.split(text, maxsplit=1)

@@ -19,6 +19,7 @@ def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:
     """A file of `key: value` lines, with no key given twice. `as_text` keeps names like `no` and `007` as typed."""
     text = read_text(path, MAX_BYTES)
     # YAML forbids tabs, which editors put in unseen.
+    advice = " Indent with spaces alone." if "\n\t" in text else ""
     text = text.expandtabs(4)
     loader = yaml.BaseLoader if as_text else yaml.SafeLoader
     try:
@@ -26,7 +27,7 @@ def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:
         content = yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: this is not valid YAML: {error.problem}.") from error
+        raise InputError(f"{path}{line}: this is not valid YAML: {error.problem}.{advice}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: this is not valid YAML: {str(error).splitlines()[0]}.") from error
     if not isinstance(content, dict):

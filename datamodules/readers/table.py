@@ -129,7 +129,7 @@ class Table:
         return stored is not None and not np.isnan(stored).all()
 
     def take_words_as_missing(self, name: str) -> list[int]:
-        """Let the cells of a column that have no digit be missing from its `numbers`. Returns the rows of new ones."""
+        """Let the words and signs in a column be missing from its `numbers`. Returns the rows of new ones."""
         cells = self._without_missing(name).written
         words = {cell for cell in set(cells) if is_word(cell)}
         self._missing += words

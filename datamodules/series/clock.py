@@ -58,6 +58,9 @@ class Clock:
         usual = float(np.median(gaps))
         # Readings that are taken at about the same time each week, day or hour still follow that rhythm.
         rounded = [unit * round(usual / unit) for unit in (DAY, HOUR) if usual > 0.9 * unit]
+        if rounded and DAY < rounded[0] < WEEK and rounded[0] % DAY == 0:
+            # Mondays, Wednesdays and Fridays are some of the days, and not every second one.
+            rounded[0] = DAY * int(np.gcd.reduce((gaps + DAY // 2) // DAY))
         for length in (*rounded, round(usual), int(gaps.min())):
             calendar = [int(seconds[0] - a_week_start) % unit for unit in (WEEK, DAY) if length % unit == 0]
             for early in (*calendar[:1], None):

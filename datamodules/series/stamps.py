@@ -44,7 +44,9 @@ def read_times(
     if timing.timezone is None:
         _require_one_zone(table, stamps, offsets, history, timing)
     step = history.step if history and history.step else _step(stamps, timing)
-    ends = timing.stamps == "end" if timing.stamps else stamps.counts_to_24 or bool(history and history.ends)
+    # A plain date is its own day, also where the history wrote each day as its 24:00.
+    as_before = history is not None and history.ends and step < DAY
+    ends = timing.stamps == "end" if timing.stamps else stamps.counts_to_24 or as_before
     ends = ends and not stamps.intervals
     times = stamps.times - np.timedelta64(step if ends else 0, "s")
     if timing.timezone is not None:

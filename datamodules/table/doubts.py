@@ -3,6 +3,7 @@
 Each test returns what it doubts, or None. These are of the model. Those of the table alone are in `table_doubts`.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -72,7 +73,7 @@ def _numbers_that_disagree(placed: _Placed) -> str | None:
         implied = own_number(placed.model, cell) / place.factor
         earlier, expected = first.setdefault(name, (cell, implied))
         # Signs that disagree are the matter of `factor`, and a file holds a number to only so many digits.
-        if not np.isclose(abs(implied), abs(expected), rtol=1e-4, atol=0):
+        if not math.isclose(abs(implied), abs(expected), rel_tol=1e-4):
             return (
                 f"{name!r} would replace both {_described(placed.model, earlier)}, and "
                 f"{_described(placed.model, cell)}. These disagree, so something such as a fee would be lost. To "
@@ -85,10 +86,11 @@ def _numbers_that_disagree(placed: _Placed) -> str | None:
 def _opposite_sign(placed: _Placed) -> str | None:
     """Modelling tools move terms across a row, and negate a maximised objective, without their users knowing."""
     model = placed.model
-    signs: defaultdict[object, Counter[int]] = defaultdict(Counter)
+    columns = defaultdict(list)
     for parts in placed.cells.values():
         for name, place in parts:
-            signs[place.source or name].update(_signs(place.factor * placed.values[name]))
+            columns[place.source or name].append(place.factor * placed.values[name])
+    signs = {source: _usual_sign(np.concatenate(parts)) for source, parts in columns.items()}
     for cell, parts in placed.cells.items():
         unstated = [(name, place) for name, place in parts if not place.factor_stated]
         if not unstated or any(place.add is not None for _, place in parts):
@@ -105,20 +107,24 @@ def _opposite_sign(placed: _Placed) -> str | None:
         opposite = 1 if number < 0 or (number == 0 and is_side and _is_negated(model, model.rows[i])) else -1
         if not number and opposite < 0:
             continue
-        total = _signs(sum(place.factor * placed.values[name] for name, place in parts))
-        for name, place in unstated:
-            # A few steps of a column may well be negative, so the whole column must bear the doubt out.
-            if all(each[opposite] > _NEARLY_ALWAYS * each.total() for each in (total, signs[place.source or name])):
-                return (
-                    f"{name!r} is {'positive' if opposite > 0 else 'negative'}, but would replace "
-                    f"{_described(model, cell)}. Modelling tools negate rows and maximised objectives. If the model's "
-                    "sign is the right one, give the place `factor: -1`. If the column's is, `factor: 1`."
-                )
+        # A few steps of a column may well be negative, so the whole column must bear the doubt out.
+        doubted = [name for name, place in unstated if signs[place.source or name] == opposite]
+        if doubted and _usual_sign(np.sum([each.factor * placed.values[name] for name, each in parts], 0)) == opposite:
+            return (
+                f"{doubted[0]!r} is {'positive' if opposite > 0 else 'negative'}, but would replace "
+                f"{_described(model, cell)}. Modelling tools negate rows and maximised objectives. If the model's "
+                "sign is the right one, give the place `factor: -1`. If the column's is, `factor: 1`."
+            )
     return None
 
 
-def _signs(values: np.ndarray | float) -> Counter[int]:
-    return Counter({1: int(np.sum(values > 0)), -1: int(np.sum(values < 0))})
+def _usual_sign(values: np.ndarray) -> int:
+    """1 or -1 if nearly all the values that have a sign have that one, and else 0."""
+    positive = np.count_nonzero(values > 0)
+    negative = np.count_nonzero(values < 0)
+    if max(positive, negative) <= _NEARLY_ALWAYS * (positive + negative):
+        return 0
+    return 1 if positive > negative else -1
 
 
 def _is_negated(model: LinearModel, row: Row) -> bool:

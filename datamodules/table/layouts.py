@@ -22,10 +22,12 @@ from datamodules.table.task import Task, naming
 from solvers.problems import Problem
 from solvers.problems.placement import Place
 from surefoot_base.errors import InputError, counted, suggestion
+from surefoot_base.garbage import uncollected
 
 FEWEST_PERIODS = 20
 
 
+@uncollected()
 def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -> tuple[Schema, Panel]:
     """With a `start`, only what was known when the first period from that time on was decided."""
     assert task.timing is not None
@@ -40,7 +42,7 @@ def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -
         rows = rows[clock.periods(times[rows]) <= clock.first_period_from(start) - timing.lead]
         require_enough(table, len(np.unique(times[rows])), start)
     layout, known, unknown = _layout(task, timing, table, rows, clock, stamping)
-    schema = Schema(problem_of(task, layout), (2,), None, measure=task.measure, layout=layout)
+    schema = Schema(_problem(task, layout, known, unknown), (2,), None, measure=task.measure, layout=layout)
     panel = read_panel(layout, table, rows)
     outcomes = layout.unknown_of(panel)
     require_enough(table, int((~np.isnan(outcomes)).any((0, 2)).sum()), start)
@@ -51,11 +53,18 @@ def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -
     return schema, panel
 
 
+@uncollected()
 def problem_of(task: Task, layout: Layout) -> Problem:
     """The problem of one period. Its known parameters are the layout's, and then what is carried into the period."""
     cells = _cells(layout.timing, layout.clock, layout.levels)
     with naming(task.name):
         known, unknown = (_parameters(task, columns, cells)[1] for columns in (task.known, task.unknown))
+    return _problem(task, layout, known, unknown)
+
+
+def _problem(task: Task, layout: Layout, known: dict[str, list[Place]], unknown: dict[str, list[Place]]) -> Problem:
+    cells = _cells(layout.timing, layout.clock, layout.levels)
+    with naming(task.name):
         carried = _state(task, cells)[2]
         if layout.timing.period:
             _require_rows_for_steps(task, cells[-1], layout.clock)

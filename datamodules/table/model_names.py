@@ -18,12 +18,13 @@ Fields = Mapping[str, str]
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _COUNTED = re.compile(r"(.*?) ?([+-]) ?(\d{1,9}) ?")
 _WILDCARD = re.compile(r"\*|\{[^{}]+\}")
+_folded = cache(fold)
 
 
 def fields_of(place: Place, fields: Iterable[str] = ()) -> list[str]:
     """The folded names between a place's braces, without what is added to them. `fields` are those that exist."""
     texts = [text for name in (place.row, place.variable) for text in _FIELD.findall(name or "")]
-    return [_field(text, fold(text) in fields)[0] for text in texts]
+    return [_field(text, _folded(text) in fields)[0] for text in texts]
 
 
 @cache
@@ -35,7 +36,7 @@ def _field(text: str, whole: bool) -> tuple[str, int | None]:
 
 def filled_in(template: str, cell: Fields) -> str:
     def value(braces: re.Match[str]) -> str:
-        name, added = _field(braces[1], fold(braces[1]) in cell)
+        name, added = _field(braces[1], _folded(braces[1]) in cell)
         if added is None:
             return cell[name]
         if not re.fullmatch(r"-?\d+", cell[name]):

@@ -18,6 +18,7 @@ from surefoot_base.errors import InputError, counted
 
 _USUAL_CODE = re.compile(r"-?99+(\.9*)?|-?(32767|32768|65535|2147483647)")
 _MOSTLY = 0.9
+_MONTH = 30 * DAY
 
 
 def refuse_doubtful_times(timing: Timing, table: Table, times: np.ndarray, stamping: Stamping) -> None:
@@ -77,6 +78,7 @@ def _changed_step(timing: Timing, table: Table, times: np.ndarray) -> str | None
     series = coded(table, [*timing.group, *timing.index])[1]
     distinct = np.unique(times[series == np.bincount(series).argmax()])
     gaps = np.diff(distinct.astype(np.int64))
+    gaps[(gaps >= 28 * DAY) & (gaps <= 31 * DAY)] = _MONTH
     lengths, counts = np.unique(gaps, return_counts=True)
     if len(lengths) < 2:
         return None
@@ -85,7 +87,7 @@ def _changed_step(timing: Timing, table: Table, times: np.ndarray) -> str | None
     got_finer = first > len(gaps) - 1 - last
     change = first if got_finer else last + 1
     coarse_part, fine_part = (gaps[:change], gaps[change:]) if got_finer else (gaps[change:], gaps[:change])
-    if coarse % fine or len(coarse_part) < 20 or len(fine_part) < 4:
+    if (coarse % fine and coarse != _MONTH) or len(coarse_part) < 20 or len(fine_part) < 4:
         return None
     # The nights of a shop and the weekends of an office are longer gaps on both sides.
     if (coarse_part % coarse == 0).mean() < _MOSTLY or min(
@@ -101,7 +103,7 @@ def _changed_step(timing: Timing, table: Table, times: np.ndarray) -> str | None
 
 
 def _duration(seconds: int) -> str:
-    units = {"day": DAY, "hour": HOUR, "minute": 60, "second": 1}
+    units = {"month": _MONTH, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
     return next(counted(seconds // length, unit) for unit, length in units.items() if seconds % length == 0)
 
 

@@ -27,6 +27,7 @@ from solvers.problems.model_objects import read_object
 from solvers.problems.placement import Place, Placements, SecondStage, parametrise
 from surefoot_base.classes import import_class
 from surefoot_base.errors import InputError
+from surefoot_base.garbage import uncollected
 
 _TIME_KEYS = (
     *("period", "index", "group", "lead", "refit_every"),
@@ -105,6 +106,7 @@ def naming(task: str) -> Iterator[None]:
         raise InputError(f"{task}: {error}") from error
 
 
+@uncollected()
 def read_task(source: TaskSource) -> Task:
     """Paths start from the folder of a task file, and from the working folder in a dict."""
     if isinstance(source, Mapping):

@@ -128,6 +128,17 @@ def test_a_stamp_belongs_to_its_own_day_week_or_month(read, first, frequency, ti
     assert asked(read(daily(pd.date_range(first, periods=30, freq=frequency)))[0], t=[time]) == [period]
 
 
+def test_a_day_that_is_stamped_at_its_end_is_asked_for_by_its_date(read):
+    schema, _ = read(daily(pd.date_range("2024-01-01", periods=30).strftime("%Y-%m-%d 24:00")))
+    assert asked(schema, t=["2024-02-10"]) == asked(schema, t=["2024-02-10 24:00"]) == ["2024-02-10"]
+
+
+def test_months_and_then_days_are_refused(read):
+    months = pd.date_range("2020-01-01", periods=24, freq="MS")
+    with pytest.raises(InputError, match="1 month apart until 2022-01-01, and 1 day from then on"):
+        read(daily(months.append(pd.date_range("2022-01-01", periods=50))))
+
+
 def test_a_days_row_is_no_months_outcome(read):
     schema, panel = read(daily(pd.date_range("2020-01-01", periods=30, freq="MS")))
     with pytest.raises(InputError, match="2022-06-14 is a day within a month"):
@@ -158,7 +169,9 @@ def test_rows_only_when_sold_need_absent(read):
     assert np.isnan(read(sales(), group=["sku"], absent="missing")[1].values).sum() == 28
     slow = read(sales(), group=["sku"], absent="zero")[1].values[1].ravel()
     np.testing.assert_array_equal(slow[:6], [np.nan, np.nan, 100, 0, 0, 101])
-    assert read(daily(pd.date_range("2024-01-01", periods=42, freq="B")))[1].present.sum() == 42
+    for weekdays in ("Mon Tue Wed Thu Fri", "Mon Wed Fri"):
+        schema, panel = read(daily(pd.bdate_range("2024-01-01", periods=42, freq="C", weekmask=weekdays)))
+        assert panel.present.sum() == 42 and schema.layout.clock.seasons == [7]
 
 
 def test_an_update_fills_in_zeros_only_after_the_history(read):
