@@ -120,7 +120,7 @@ def fitted_from_data(data: dict[str, Any]) -> Any:
         return Trees({}, data)
     try:
         with warnings.catch_warnings(action="ignore"):
-            estimator = from_bytes(data["stored"])
+            estimator = _from_skops(data["stored"])
             rows = np.zeros((1, estimator.n_features_in_)) if data["rows"] is None else data["rows"]
             forecasts = predicted(estimator, rows)
     # Another version of a library may fail on this private state in any way.
@@ -130,26 +130,16 @@ def fitted_from_data(data: dict[str, Any]) -> Any:
     return estimator if alike else None
 
 
-def to_bytes(estimators: Any) -> Tensor:
-    """Estimators in the format of skops."""
-    import skops.io
-
-    try:
-        return torch.frombuffer(bytearray(skops.io.dumps(estimators)), dtype=torch.uint8)
-    except (TypeError, skops.io.exceptions.UnsupportedTypeException) as error:
-        raise InputError(f"The forecaster cannot be saved without pickle: {error}") from error
-
-
 @trusting()
-def from_bytes(stored: Tensor | np.ndarray) -> Any:
+def _from_skops(stored: np.ndarray) -> Any:
     import skops.io
 
-    data = np.asarray(stored).tobytes()
+    data = stored.tobytes()
     opened_archive(data, "The stored forecaster").close()
     names = skops.io.get_untrusted_types(data=data)
     for name in names:
         part = import_object(name)
-        if not (part is Trees or (isinstance(part, type) and path_of(part).startswith(_STATE_HOMES))):
+        if not (isinstance(part, type) and path_of(part).startswith(_STATE_HOMES)):
             import_part(name)
     return skops.io.loads(data, trusted=names)
 
