@@ -25,7 +25,7 @@ def last_outcomes(layout: Layout, history: Panel) -> np.ndarray:
 
 
 def fill_absent(layout: Layout, panel: Panel, given: np.ndarray, history: Panel | None) -> None:
-    """Fill in the outcomes that no row gives, as `given` (G, P, C) says. The `history` is what was known before.
+    """Fill in the outcomes that no row gives, and mark them in `given` (G, P, C). `history` was known before.
 
     An index value that a group never has is zero. With `absent: zero`, so is each slot after a series' first row, up
     to the table's last. What the history has already stays as it is.
@@ -54,3 +54,4 @@ def fill_absent(layout: Layout, panel: Panel, given: np.ndarray, history: Panel 
         groups, periods = np.nonzero(zero[..., parameter.cells].all(2))
         panel.values[groups[:, None], periods[:, None], parameter.cells, layout.first_unknown + parameter.column] = 0
         panel.present[groups, periods] = True
+        given[groups[:, None], periods[:, None], parameter.cells] = True

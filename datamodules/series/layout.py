@@ -138,14 +138,6 @@ class Layout:
         """(G, P, U) the outcomes, with NaN for those that are missing."""
         return self.pick(panel.values[..., self.first_unknown :], self.unknown)
 
-    def known_of(self, panel: Panel) -> np.ndarray:
-        """(G, P, K) the known parameters. A gap takes its group's latest value, or else the middle of the range."""
-        values = self.pick(panel.values[..., self.feature_count : self.first_unknown], self.known)
-        given = np.where(np.isnan(values), 0, np.arange(values.shape[1])[:, None])
-        latest = np.take_along_axis(values, np.maximum.accumulate(given, 1), 1)
-        middles = [np.mean(self.ranges[self.known_columns[each.column]]) for each in self.known]
-        return np.where(np.isnan(latest), middles, latest)
-
     def to_data(self) -> dict[str, Any]:
         return asdict(self)
 

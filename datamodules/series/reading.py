@@ -14,9 +14,6 @@ from datamodules.series.panel import Panel
 from datamodules.series.stamps import is_shown_twice
 from surefoot_base.errors import InputError, suggestion
 
-_OFTEN = 10
-"""An outcome that is missing this many times is no accident."""
-
 
 class Located(NamedTuple):
     """Where some `rows` of a table belong. Each array has an entry for each of them."""
@@ -113,33 +110,6 @@ def _set_words_aside(table: Table, names: Sequence[str]) -> None:
                 "aside as missing. To say so beforehand, list it under `missing` in the task.",
                 stacklevel=2,
             )
-
-
-def warn_of_missing_outcomes(layout: Layout, panel: Panel, table: Table) -> None:
-    missing = np.isnan(layout.unknown_of(panel)) & panel.present[..., None]
-    if not (lacking := missing.any(2)).any():
-        return
-    counts, culprit = missing.sum(1), ""
-    group, unknown = np.unravel_index(counts.argmax(), counts.shape)
-    if counts[group, unknown] >= _OFTEN and counts[group, unknown] > 2 * counts[group].min():
-        culprit = (
-            f" {layout.unknown[unknown].name!r}{whose(panel.groups[group])} is missing {counts[group, unknown]} times. "
-            "If that means none, as for a product not sold there, add those rows with 0, or plans will provide for it."
-        )
-    warnings.warn(
-        f"{table.path}: {lacking.sum()} of {panel.present.sum()} instances lack an outcome, the first on "
-        f"{first_time(layout, panel, lacking)}. They stay out of training and scoring.{culprit}",
-        stacklevel=2,
-    )
-
-
-def whose(group: tuple[str, ...]) -> str:
-    return f" of {' '.join(group)!r}" if group else ""
-
-
-def first_time(layout: Layout, panel: Panel, marked: np.ndarray) -> str:
-    """When the earliest of the `marked` (G, P) instances begins, as text."""
-    return layout.clock.name(panel.first + np.flatnonzero(marked.any(0))[0])
 
 
 def coded(

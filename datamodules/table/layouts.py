@@ -46,7 +46,8 @@ def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -
     panel = read_panel(layout, table, rows)
     outcomes = layout.unknown_of(panel)
     require_enough(table, int((~np.isnan(outcomes)).any((0, 2)).sum()), start)
-    values = np.concatenate([layout.known_of(panel), outcomes], 2)[panel.present].T
+    known_values = layout.pick(panel.values[..., layout.feature_count :], layout.known)
+    values = np.concatenate([known_values, outcomes], 2)[panel.present].T
     if doubt := absent_rows(layout, table, panel):
         raise InputError(doubt)
     refuse_doubts(task, table, known, unknown, dict(zip([*known, *unknown], values, strict=True)))

@@ -177,8 +177,8 @@ def test_rows_only_when_sold_need_absent(read):
 def test_an_update_fills_in_zeros_only_after_the_history(read):
     schema, panel = read(sales(), group=["sku"], absent="zero")
     table = schema.layout.read(daily(["2024-02-09", "2024-02-13"], sku="fast"))
-    new = read_panel(schema.layout, table, history=panel).values[..., 0, 0]
-    np.testing.assert_array_equal(new, [[100, np.nan, np.nan, 0, 101], [np.nan, np.nan, np.nan, 0, 0]])
+    both = panel.merged(read_panel(schema.layout, table, history=panel))
+    assert both.values[:, -5:, 0, 0].tolist() == [[100, 105, 106, 0, 101], [0, 0, 106, 0, 0]]
 
 
 def test_an_index_value_that_a_group_never_has_is_zero(read):
