@@ -73,7 +73,7 @@ def amount(cell: str) -> Amount | None:
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is a word or a sign, such as `-` or `#DIV/0!`, other than those that numbers may have among them."""
+    """Whether a cell is a word or a sign, such as `-` or `#DIV/0!`, that a column of numbers cannot have."""
     known = cell.casefold() in NO_NUMBER or cell.casefold() in _TRUTHS or amount(cell)
     return not known and (cell.startswith("#") or not any(map(str.isdigit, cell)))
 

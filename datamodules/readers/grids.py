@@ -27,6 +27,8 @@ class Grid(NamedTuple):
     noun: str = "row"
     """What messages call a row."""
     separator: str = ""
+    source_rows: Sequence[int] | None = None
+    """The source's row that each row came from, if that is not the one in the same place."""
 
 
 class Header(NamedTuple):

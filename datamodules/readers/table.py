@@ -82,6 +82,11 @@ class Table:
     def __len__(self) -> int:
         return len(self._grid.labels)
 
+    @property
+    def source_rows(self) -> np.ndarray:
+        """The source's row that each row came from. In a wide table, many come from one."""
+        return np.arange(len(self)) if self._grid.source_rows is None else np.array(self._grid.source_rows, int)
+
     def place(self, row: int) -> str:
         """`line 7` in a text file, and else `row` with its number or its label in the index."""
         return f"{self._grid.noun} {self._grid.labels[row]}"

@@ -28,5 +28,6 @@ def lengthened(grid: Grid, time: str, value: str) -> Grid:
     return grid._replace(
         header=[*(grid.header[place] for place in kept), time, value],
         columns=columns,
+        source_rows=[row for row, _ in cells],
         labels=[f"{grid.labels[row]}, under {dated[place]}" for row, place in cells],
     )

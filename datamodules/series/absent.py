@@ -13,8 +13,8 @@ NEVER = np.iinfo(np.int64).max
 
 
 def by_series(layout: Layout, marks: np.ndarray) -> np.ndarray:
-    """(G, slots, levels) from (G, P, C)."""
-    return marks.reshape(len(marks), -1, len(layout.levels))
+    """(G, slots, levels, ...) from (G, P, C, ...)."""
+    return marks.reshape(len(marks), marks.shape[1] * layout.steps, len(layout.levels), *marks.shape[3:])
 
 
 def last_outcomes(layout: Layout, history: Panel) -> np.ndarray:
@@ -35,9 +35,7 @@ def fill_absent(layout: Layout, panel: Panel, given: np.ndarray, history: Panel 
     never = np.asarray(~rows.any(1))
     since = np.where(never, NEVER, slots[rows.argmax(1)])
     if history is not None:
-        numbers = {group: number for number, group in enumerate(history.groups)}
-        old = [number for number, group in enumerate(panel.groups) if group in numbers]
-        theirs = [numbers[panel.groups[number]] for number in old]
+        old, theirs = _shared_groups(panel, history)
         last = last_outcomes(layout, history)[theirs]
         since[old] = np.where(last == NEVER, since[old], last)
         nonzero = np.nan_to_num(history.values[theirs, ..., layout.first_unknown :]).any((1, 3))
@@ -49,9 +47,41 @@ def fill_absent(layout: Layout, panel: Panel, given: np.ndarray, history: Panel 
         zero |= never[:, None] & zero.any(2, keepdims=True)
     if not zero.any():
         return
+    _fill_inputs(layout, panel, zero, history)
     zero = zero.reshape(given.shape)
     for parameter in layout.unknown:
         groups, periods = np.nonzero(zero[..., parameter.cells].all(2))
         panel.values[groups[:, None], periods[:, None], parameter.cells, layout.first_unknown + parameter.column] = 0
         panel.present[groups, periods] = True
         given[groups[:, None], periods[:, None], parameter.cells] = True
+
+
+def _fill_inputs(layout: Layout, panel: Panel, zero: np.ndarray, history: Panel | None) -> None:
+    """Give the slots in `zero` features and known numbers, or a forecaster would learn that having any means a sale.
+
+    A column that all series share, such as the weather, takes the others' value. Any other keeps its series' latest.
+    """
+    for column in range(layout.first_unknown):
+        values = by_series(layout, panel.values[..., column])
+        past = values if history is None else by_series(layout, history.values[..., column])
+        if not (np.fmin.reduce(past, (0, 2)) < np.fmax.reduce(past, (0, 2))).any():
+            values = np.where(zero, np.fmax.reduce(values, (0, 2), keepdims=True), values)
+        before = np.full_like(values[:, :1], np.nan)
+        if history is not None:
+            own, theirs = _shared_groups(panel, history)
+            before[own] = _carried_forward(past[theirs])[:, -1:]
+        latest = _carried_forward(np.concatenate([before, values], 1))[:, 1:]
+        panel.values[..., column] = np.where(zero, latest, values).reshape(panel.values.shape[:3])
+
+
+def _carried_forward(values: np.ndarray) -> np.ndarray:
+    """(G, slots, levels) with the latest value in each gap."""
+    slots = np.where(np.isnan(values), 0, np.arange(values.shape[1])[:, None])
+    return np.take_along_axis(values, np.maximum.accumulate(slots, 1), 1)
+
+
+def _shared_groups(panel: Panel, history: Panel) -> tuple[list[int], list[int]]:
+    """Where the groups that both have stand in each."""
+    numbers = {group: number for number, group in enumerate(history.groups)}
+    own = [number for number, group in enumerate(panel.groups) if group in numbers]
+    return own, [numbers[panel.groups[number]] for number in own]

@@ -174,6 +174,14 @@ def test_rows_only_when_sold_need_absent(read):
         assert panel.present.sum() == 42 and schema.layout.clock.seasons == [7]
 
 
+def test_a_day_without_a_row_has_the_others_weather_and_its_own_latest_price(read):
+    history = sales().assign(rain=lambda rows: rows["t"].dt.day, price=lambda rows: rows.index)
+    schema, panel = read(history, group=["sku"], absent="zero", features=["rain", "price"])
+    assert panel.values[1, 2:6, 0].tolist() == [[3, 42, 100], [4, 42, 0], [5, 42, 0], [6, 43, 101]]
+    table = schema.layout.read(daily(["2024-02-12"], sku="fast", rain=12, price=7))
+    assert read_panel(schema.layout, table, history=panel).values[1, 0, 0].tolist() == [12, 55, 0]
+
+
 def test_an_update_fills_in_zeros_only_after_the_history(read):
     schema, panel = read(sales(), group=["sku"], absent="zero")
     table = schema.layout.read(daily(["2024-02-09", "2024-02-13"], sku="fast"))
