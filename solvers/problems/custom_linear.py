@@ -1,15 +1,13 @@
 """Linear problems written in Python. Their formulas are evaluated once, on symbols, which gives their terms."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from solvers.problems.base import Blocks, width
+from solvers.problems.custom import CustomProblem
 from solvers.problems.linear import LinearProblem, Terms
 from solvers.programs import Domain
 from surefoot_base.classes import path_of
@@ -21,30 +19,11 @@ _RULES = (
 )
 
 
-class CustomLinearProblem(LinearProblem):
-    """Stated as a `CustomProblem` is, but linear, so that the linear solvers and every method take it.
+class CustomLinearProblem(LinearProblem, CustomProblem):
+    """Stated as a `CustomProblem` is, and solved and stored as a `LinearProblem`, so that every method takes it.
 
-    Set `variables` and `unknown`, and as needed `lower`, `upper`, `integer`, `known`, `constants` and `maximise`. The
-    objective may hold unknowns too. A checkpoint stores the terms, and so does not need the subclass.
+    The objective may hold unknowns too. A checkpoint stores the terms, and so does not need the subclass.
     """
-
-    lower: ArrayLike = 0.0
-    upper: ArrayLike = math.inf
-    integer: ArrayLike = False
-    known: Blocks = MappingProxyType({})
-    constants: Mapping[str, ArrayLike] = MappingProxyType({})
-
-    @abstractmethod
-    def objective(self, x: Any, p: Mapping[str, Any]) -> Any:
-        """What is minimised, or maximised if `maximise` is set."""
-
-    @abstractmethod
-    def constraints(self, x: Any, p: Mapping[str, Any]) -> Sequence[Any]:
-        """Scalars or arrays that must be at most zero."""
-
-    def known_constraints(self, x: Any, p: Mapping[str, Any]) -> Sequence[Any]:
-        """More of them, for those who keep the ones without an unknown apart."""
-        return []
 
     def __init__(self) -> None:
         try:

@@ -1,4 +1,8 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -67,3 +71,28 @@ def test_what_is_not_linear_is_refused(row, message):
 
     with pytest.raises(InputError, match=message):
         Faulty()
+
+
+class Cover(CustomLinearProblem):
+    variables = ("cheap", "dear")
+    upper, integer = (6, 20), True
+    unknown = {"need": ()}
+
+    def objective(self, x, p):
+        return x[0] + 2 * x[1]
+
+    def constraints(self, x, p):
+        return [p["need"] - x.sum()]
+
+
+@pytest.mark.parametrize("method", ["comboptnet", "sfl", "two_stage"])
+def test_the_baselines_train_on_a_task_that_names_it(method, fit, figures, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cover", SimpleNamespace(Cover=Cover))
+    heat = np.random.default_rng(0).random(100)
+    pd.DataFrame({"heat": heat, "need": 5 + 9 * heat}).to_csv(tmp_path / "history.csv", index=False)
+    (tmp_path / "task.yaml").write_text(
+        "{problem: cover.Cover, table: history.csv, features: [heat], unknown: {need: [need]}}"
+    )
+    configs = ["--config=configs/table.yaml", f"--config=configs/odece/{method}.yaml"]
+    result = figures(fit(*configs, f"--data.task={tmp_path}/task.yaml", "--trainer.max_epochs=2"))
+    assert result["steps"] == 4 and result["no_solution"] == 0
