@@ -12,13 +12,14 @@ from omegaconf.errors import GrammarParseError, OmegaConfBaseException
 
 from datamodules.readers.mappings import read_mapping
 from surefoot_base.errors import InputError
+from surefoot_base.migrations.runs import upgraded_config
 
 
 class ConfigParser(LightningArgumentParser):
     """Reads a config as we read every YAML file. The parser's own reader knows only the system's encoding."""
 
     def parse_path(self, path: Any, *args: Any, **options: Any) -> Namespace:
-        text = yaml.safe_dump(read_mapping(path), sort_keys=False)
+        text = yaml.safe_dump(upgraded_config(read_mapping(path)), sort_keys=False)
         # A config may name further configs, which lie beside it.
         with chdir(Path(path).parent):
             return self.parse_string(text, Path(path).name, *args, **options)

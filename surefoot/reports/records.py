@@ -12,6 +12,7 @@ from surefoot.cli.run_files import RESULT_VERSION, flat_settings
 from surefoot.sweeps.job import RECORD, read_record
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_versioned
+from surefoot_base.migrations.runs import upgraded_config
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -85,7 +86,7 @@ def one_for_each_seed(records: Sequence[Record]) -> list[Record]:
 
 def _record(path: Path, root: Path) -> Record:
     result = read_versioned(path, RESULT_VERSION, "resume or repeat the run")
-    settings = flat_settings(read_mapping(path.with_name("config.yaml")))
+    settings = flat_settings(upgraded_config(read_mapping(path.with_name("config.yaml"))))
     settings |= flat_settings(result.get("data", {}), "data.")
     seed = settings.pop("seed_everything", None)
     if (data_seed := settings.pop("data.seed", seed)) not in (seed, "${seed_everything}"):

@@ -17,6 +17,7 @@ from datamodules.cache import fingerprint
 from datamodules.readers.mappings import check_keys, read_mapping
 from surefoot.cli.packaged_configs import find_config
 from surefoot_base.errors import InputError
+from surefoot_base.migrations.runs import as_first_signed
 
 MAX_RUNS = 100_000
 _KEYS: dict[str, tuple[Any, str]] = {
@@ -55,11 +56,7 @@ class Run:
 
     def signature(self) -> str:
         """Changes with any setting or file of data, but not with the place or the comments of a config."""
-        configs = [read_mapping(config, as_text=True) for config in self.configs]
-        for model in (config["model"] for config in configs if isinstance(config.get("model"), dict)):
-            # Sweeps from before this setting ran as it says, and may still be taken up.
-            if model.get("init_args", {}).get("patience") == "null":
-                del model["init_args"]["patience"]
+        configs = [as_first_signed(read_mapping(config, as_text=True)) for config in self.configs]
         return fingerprint(configs, self.options, self.seeds, *_digests([configs, self.options], Path()))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 _BEFORE_THE_SETTING: dict[tuple[str, str], dict[str, Any]] = {
     ("data", "TableDataModule"): {"drop_outliers": False},
+    ("data", "BrassAlloy"): {"held_out": 0},
     ("model", "Recipe"): {"patience": None},
 }
 """For each class, the settings that were added later, with the values that say what it did until then."""

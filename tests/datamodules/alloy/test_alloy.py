@@ -99,8 +99,11 @@ def test_a_run_certifies_on_instances_that_it_neither_trains_nor_tests_on(fit, f
     data = BrassAlloy(archive=archive_run[1].partition("=")[2], held_out=0.3)
     prices = [data.instances(split).known for split in ("train", "calibration", "validation", "test")]
     assert len(np.unique(np.concatenate(prices), axis=0)) == sum(map(len, prices)) == 130
+    # A run from before that setting trained on all instances, and does so again.
+    (tmp_path / "old.yaml").write_text((run / "config.yaml").read_text().replace("    held_out: null\n", ""))
     with pytest.warns(UserWarning, match="Raise --data.held_out"):
-        assert not figures(fit("--config", run / "config.yaml", "--data.held_out=0"))["certified"]
+        again = figures(fit("--config", tmp_path / "old.yaml"))
+    assert (again["steps"], again["certified"]) == (4, False)
 
 
 def test_the_text_is_parsed_once(tmp_path, monkeypatch):
