@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from datamodules.readers.dates import parse_time
@@ -20,7 +19,7 @@ from datamodules.readers.stops import Reading, listed_stops, located_stops, read
 from datamodules.readers.table import Table
 from datamodules.routes.log import MAX_DAY_STOPS, Job
 from datamodules.routes.reading import read_log
-from datamodules.routes.task import REFIT_EVERY, read_routing_task
+from datamodules.routes.task import REFIT_EVERY, RoutingTask, read_routing_task
 from dtsp.habits import Habits
 from dtsp.habits.backtest import replay
 from dtsp.habits.fitting import updated
@@ -32,9 +31,9 @@ from solvers.fleet.vehicles import Fleet
 from solvers.tsp import Instance
 from surefoot.reports.habits import backtest_figures, write_habits_report
 from surefoot.routing.tours import check_effort
-from surefoot_base.checkpoints import read_checkpoint, rebuild
+from surefoot_base.checkpoints import read_checkpoint, rebuild, write_checkpoint
 from surefoot_base.errors import InputError, require
-from surefoot_base.files import refuse_overwriting, replacing, write_text
+from surefoot_base.files import locked, refuse_overwriting, refuse_overwriting_folder, write_text
 from surefoot_base.spreadsheets import write_csv
 
 __all__ = ["backtest_routes", "follow_habits", "load_habits", "update_habits"]
@@ -111,14 +110,22 @@ def update_habits(ckpt_path: str, task: str, output: str) -> str:
 
     A day that the model already has is replaced, so corrections count. Days that the log no longer has are kept.
     """
-    checkpoint, stated = read_checkpoint(ckpt_path, "habits"), read_routing_task(task)
-    refuse_overwriting(output, *stated.files)
+    stated = read_routing_task(task)
+    refuse_overwriting(output, *stated.files, checkpoint=True)
+    with locked(output):
+        return _update(ckpt_path, stated, output)
+
+
+def _update(ckpt_path: str, stated: RoutingTask, output: str) -> str:
+    checkpoint = read_checkpoint(ckpt_path, "habits")
     model = rebuild(checkpoint, Habits, ckpt_path).eval()
     earlier = model.history
     log = read_log(stated, earlier.day_first)
     depot = earlier.places.ids[earlier.places.start]
     if StopIndex(log.places.ids).find(depot) != log.places.start:
-        raise InputError(f"{task}: the depot is {stated.depot!r}, but {ckpt_path} learned routes from {depot!r}.")
+        raise InputError(
+            f"{stated.path}: the depot is {stated.depot!r}, but {ckpt_path} learned routes from {depot!r}."
+        )
     new = {day.date for day in log.days} - {day.date for day in earlier.days}
     model.refit_every = stated.refit_every or model.refit_every
     latest = updated(model, log.with_days_of(earlier))
@@ -126,8 +133,7 @@ def update_habits(ckpt_path: str, task: str, output: str) -> str:
     kept = ("pytorch-lightning_version", "hparams_name", "hyper_parameters", "epoch", "global_step")
     saved = {key: checkpoint[key] for key in kept if key in checkpoint} | {"state_dict": latest.state_dict()}
     latest.on_save_checkpoint(saved)
-    with replacing(output) as temporary:
-        torch.save(saved, temporary)
+    write_checkpoint(output, saved)
     days, refit = latest.history.days, "" if latest is model else ", and refitted"
     taken = f"{len(new)} new day{'s' * (len(new) != 1)}"
     return f"Took in {taken}{refit}. The model knows {len(days)} days, up to {days[-1].date}. Wrote {output}."
@@ -137,10 +143,7 @@ def backtest_routes(task: str, start: str, output: str, refit_every: int | None 
     """Plan each logged day from `start` on, knowing only the past. Writes three files, and returns the figures."""
     require(refit_every is None or refit_every >= 1, "refit_every", refit_every, "at least 1")
     stated, folder = read_routing_task(task), Path(output)
-    if folder.is_file():
-        raise InputError(f"{output}: is a file, and the back-test writes a folder.")
-    for name in ("legs.csv", "result.json", "report.html"):
-        refuse_overwriting(folder / name, *stated.files)
+    refuse_overwriting_folder(folder, ["legs.csv", "result.json", "report.html"], *stated.files)
     log = read_log(stated)
     first = _day(start, "--start", log.day_first)
     if not 0 < (known := len(log.before(first).days)) < len(log.days):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from datamodules.readers.mappings import check_keys, read_mapping
+from datamodules.readers.mappings import folded, read_mapping
 from datamodules.readers.rows import TABLE_SUFFIXES
 from surefoot_base.errors import InputError
 
@@ -45,8 +45,7 @@ def read_task_file(path: str | Path, needed: str = ROUTING_TASK) -> dict[str, An
 
 
 def read_routing_task(path: str | Path) -> RoutingTask:
-    content = read_task_file(path)
-    check_keys(str(path), content, KEYS)
+    content = folded(str(path), read_task_file(path), KEYS)
     for key, value in content.items():
         if not isinstance(value, str) or not value:
             raise InputError(f"{path}: `{key}` needs one value, not {value!r}.")

@@ -15,6 +15,7 @@ from datamodules.routes.task import REFIT_EVERY
 from dtsp.habits.network import LegNetwork
 from dtsp.habits.planning import logged_day_routes, planned_legs, share_missed
 from dtsp.habits.storage import packed, unpacked
+from dtsp.habits.weighing import weighed_chances
 from surefoot_base.checkpoints import stamp
 from surefoot_base.errors import InputError, require
 from surefoot_base.trainable import Trainable
@@ -34,6 +35,8 @@ class Habits(Trainable):
     """The days that features are counted from."""
     fitted_until: np.datetime64
     """The last day that the weights learned from."""
+    weighs_counts = True
+    """Whether weekday counts have a say. A model that was stored without them plans as it did, until it is updated."""
 
     def __init__(self, width: int = 32, rounds: int = 2, learning_rate: float = 0.01, steps: int = 200) -> None:
         super().__init__()
@@ -46,9 +49,15 @@ class Habits(Trainable):
         self.missed, self.loss = MeanMetric(), MeanMetric()
         self._figures: dict[str, Any] = {}
 
-    @torch.no_grad()
     def chances(self, job: Job) -> np.ndarray:
         """(N, N) how likely the planners are to drive each leg, from row to column."""
+        if self.weighs_counts:
+            return weighed_chances(self.network_chances, self.history, job)
+        return self.network_chances(job)
+
+    @torch.no_grad()
+    def network_chances(self, job: Job) -> np.ndarray:
+        """The same by the network alone."""
         features = torch.from_numpy(leg_features(self.history, job)).to(self.device)
         possible = ~torch.eye(len(features), dtype=torch.bool, device=self.device)
         return self.network(features[None], possible[None])[0].sigmoid().cpu().double().numpy()
@@ -56,6 +65,7 @@ class Habits(Trainable):
     def on_fit_start(self) -> None:
         data = self._data()
         self.history, self.refit_every = data.log, data.refit_every
+        self.weighs_counts = True
         self.fitted_until = data.log.days[data.training_days - 1].date
 
     def training_step(self, batch: LegBatch, _: int) -> Tensor:
@@ -95,12 +105,14 @@ class Habits(Trainable):
             "log": packed(self.history),
             "fitted_until": str(self.fitted_until),
             "refit_every": self.refit_every,
+            "weighs_counts": self.weighs_counts,
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stored = checkpoint["habits"]
         self.history, self.refit_every = unpacked(stored["log"]), stored["refit_every"]
         self.fitted_until = np.datetime64(stored["fitted_until"])
+        self.weighs_counts = stored.get("weighs_counts", False)
 
     def _log_figures(self, stage: str) -> dict[str, float]:
         figures = {"legs_missed": float(self.missed.compute()), "loss": float(self.loss.compute())}

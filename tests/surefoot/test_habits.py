@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,10 +13,14 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from datamodules.readers.problems import read_problems
+from datamodules.routes.log import Day, Log
 from datamodules.routes.reading import read_log
 from datamodules.routes.task import read_routing_task
 from dtsp.habits import Habits, backtest
 from dtsp.habits.fitting import fitted
+from dtsp.habits.weighing import weighed_chances
+from solvers.fleet.vehicles import Fleet
+from solvers.tsp import Instance
 from surefoot.cli import main
 from surefoot.habits import backtest_routes, follow_habits, load_habits, update_habits
 from surefoot_base.errors import InputError
@@ -141,6 +146,34 @@ def test_update_takes_in_new_days_once_and_refits_when_due(run, copy, tmp_path, 
     assert "5 new days, and refitted. The model knows 45 days, up to 2025-05-02" in update_habits(model, task, model)
     assert "Took in 0 new days. The model knows 45 days" in update_habits(model, task, model)
     assert str(load_habits(model).fitted_until) == "2025-05-02"
+
+
+def test_two_updates_at_once_both_count(run, copy, tmp_path):
+    model, days = str(shutil.copy(run / "model.ckpt", tmp_path)), rows(copy / "last_week.csv")
+    for day in ("28", "29"):
+        chosen = [",".join(row) for row in days if row[0].endswith(day)]
+        (copy / f"{day}.csv").write_text("\n".join(["date,route,stop", *chosen]))
+        (copy / f"{day}.yaml").write_text(f"log: {day}.csv\nmatrix: minutes.csv\ndepot: Bakery\nrefit_every: 99\n")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda day: update_habits(model, str(copy / f"{day}.yaml"), model), ("28", "29")))
+    assert len(load_habits(model).history.days) == 42
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_the_one_that_did_better_lately_gets_the_say(changed):
+    """Planners go round one way, and after a change the other way. The network errs unless they change."""
+    forth = np.array([[0, 1], [1, 2], [2, 3], [3, 0]])
+    dates = np.datetime64("2025-01-01") + np.arange(29)
+    legs = [forth[:, ::-1] if changed and number > 22 else forth for number in range(29)]
+    days = [Day(date, np.arange(4), np.zeros(4), Fleet(1), driven) for date, driven in zip(dates, legs, strict=True)]
+    log = Log(Instance("places", list("YABC"), weights=1 - np.eye(4)), days)
+    network = 0.9 * np.roll(np.eye(4), -1, 1) + (0.89 * np.roll(np.eye(4), 1, 1))
+
+    def believer(job):
+        return network if not changed or job.date > dates[22] else network.T
+
+    chances = weighed_chances(believer, log, log.job(days[-1]))
+    assert chances == pytest.approx(network if changed else np.roll(np.eye(4), 1, 1), abs=1e-6)
 
 
 def test_refusals(run, deliveries, tmp_path, refusal):
