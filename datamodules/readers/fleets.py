@@ -25,6 +25,10 @@ def read_fleets(source: Source, hour: float) -> tuple[list[Fleet], bool]:
     table = read_table(source, FLEET_COLUMNS)
     if not 1 <= len(table) <= MAX_KINDS:
         raise InputError(f"{table.path}: there are {len(table)} kinds of vehicle, and there can be 1 to {MAX_KINDS}.")
+    if table.has("date") and len(dates := set(table.text("date"))) > 1:
+        raise InputError(
+            f"{table.path}, column 'date': has the fleets of {len(dates)} dates. Keep only the day's rows."
+        )
     counts = within(table, "vehicles", table.numbers("vehicles"), 0, 1e6)
     for row in np.flatnonzero(counts % 1).tolist():
         raise InputError(f"{table.where(row)}, column 'vehicles': {counts[row]:g} is not a whole number.")

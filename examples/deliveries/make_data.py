@@ -2,7 +2,7 @@
 
 A bakery's vans serve 16 customers. Its planner knows three things that the table of minutes does not: the river along
 y = 0 is crossed only on leaving or coming home, the school and the clinic want their bread first, and on Fridays the
-market's road is shut until late, so it comes last.
+market's road is shut until late, so it comes last. `windows.csv` and `vans.csv` are invented, and not written here.
 """
 
 from pathlib import Path
@@ -57,6 +57,7 @@ def planned_day(minutes: np.ndarray, friday: bool, rng: np.random.Generator) -> 
         stops = np.flatnonzero((rng.random(len(NAMES)) < 0.85) | (np.arange(len(NAMES)) == 0))
         crates = np.append(0, rng.integers(2, 7, len(NAMES) - 1))
         costs = planners_costs(minutes, friday) * rng.lognormal(0, 0.05, minutes.shape)
+        np.fill_diagonal(costs, 0)
         day = Instance("day", NAMES, weights=costs, demands=crates).among(stops.tolist())
         try:
             return day, list(fleet_plan(day, Terms([FLEET], iterations=300), all_out=True).routes)
@@ -64,7 +65,17 @@ def planned_day(minutes: np.ndarray, friday: bool, rng: np.random.Generator) -> 
             continue
 
 
+def write_delays() -> None:
+    """Six weeks of legs. A day's traffic slows or quickens all of its legs, and each leg has luck of its own."""
+    rng = np.random.default_rng(1)
+    dates = np.busday_offset("2025-03-24", np.arange(30)).repeat(18)
+    planned = rng.integers(4, 20, len(dates))
+    actual = planned * rng.lognormal(0, 0.1, 30).repeat(18) * rng.lognormal(0, 0.25, len(dates))
+    write_csv(HERE / "delays.csv", ["date", "planned", "actual"], zip(dates, planned, actual.round(1), strict=True))
+
+
 def main() -> None:
+    write_delays()
     rng = np.random.default_rng(0)
     minutes = road_minutes(rng)
     write_csv(HERE / "stops.csv", ["name", "x", "y"], [(name, *point) for name, point in PLACES.items()])

@@ -8,7 +8,8 @@ import numpy as np
 from solvers.fleet.plan import Timetable, exceeds
 
 LATE_DAYS = 1_000
-"""So many days are simulated that a stop right at the risk is late on about this many, up to `MOST_DAYS`."""
+"""So many days are simulated that a stop right at the risk is late on about this many, within the next two limits."""
+FEWEST_DAYS = 10_000
 MOST_DAYS = 100_000
 GLANCE = 16
 """A first look at a route takes one in this many of the days. It settles most routes."""
@@ -81,7 +82,7 @@ class Judge:
     def __init__(self, delays: Delays, risk: float, seed: int) -> None:
         self.delays = delays
         self.risk = risk
-        days = min(round(LATE_DAYS / risk), MOST_DAYS)
+        days = int(np.clip(LATE_DAYS / risk, FEWEST_DAYS, MOST_DAYS))
         self._choosing = Traffic(delays, days, np.random.default_rng([seed, 0]))
         self._reporting = Traffic(delays, days, np.random.default_rng([seed, 1]))
         self._error = np.sqrt(risk * (1 - risk) / days)

@@ -143,7 +143,9 @@ def _check(instance: Instance, terms: Terms) -> None:
     if any(fleet.capacity is not None for fleet in terms.fleets):
         _check_loads(instance)
     if terms.delays is not None:
-        require(LEAST_RISK <= terms.risk <= 0.5, "risk", terms.risk, f"from {LEAST_RISK} to 0.5, such as 0.05 for 5%")
+        require(
+            LEAST_RISK <= terms.risk < 1, "risk", terms.risk, f"at least {LEAST_RISK} and below 1, such as 0.05 for 5%"
+        )
         if (legs := sum(map(len, terms.delays.days))) * terms.risk < 1:
             needed = np.ceil(1 / terms.risk)
             raise InputError(f"--delays has {legs} legs, and a risk of {terms.risk:g} takes at least {needed:.0f}.")

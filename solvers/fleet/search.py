@@ -33,13 +33,18 @@ def improved(
     search = local_search(data, neighbours(statement, data), seed)
     first = search(solution_of(data, start), STRICT, exhaustive=True)
     load, time = statement.penalties()
-    # Passing through plans that break a limit slightly finds shorter ones. The prices adapt, here quickly.
-    limits = pyvrp.PenaltyParams(50, penalty_decrease=0.8, min_penalty=1e-4 * min(load, time), max_penalty=MAX_PENALTY)
+    # Passing through plans that break a limit slightly finds shorter ones, but a large day has no steps to spare for
+    # that. So the more stops there are, the higher the prices start and the more slowly they adapt.
+    size = max(len(statement.stops) / 100, 1)
+    limits = pyvrp.PenaltyParams(
+        round(50 * size), penalty_decrease=0.8, min_penalty=1e-4 * min(load, time), max_penalty=MAX_PENALTY
+    )
+    strictness = size**3
     if not data.client(0).required:
-        # At gentle prices a stop would be served late, rather than left out.
-        load = time = MAX_PENALTY
+        # Breaking a limit must now weigh against leaving a stop out, and not against a leg.
+        strictness = max(strictness, statement.prize / statement.typical_cost)
         first = first if first.is_feasible() else solution_of(data, [])
-    prices = pyvrp.PenaltyManager(([load], time, 0), limits)
+    prices = pyvrp.PenaltyManager(([strictness * load], strictness * time, 0), limits)
     with warnings.catch_warnings(action="ignore", category=PenaltyBoundWarning):
         result = pyvrp.IteratedLocalSearch(data, prices, search, first).run(
             lambda best_cost: not goes_on(best_cost < _INFEASIBLE), collect_stats=False

@@ -17,8 +17,6 @@ from solvers.tsp.subtours import Subtours
 from surefoot_base.errors import InputError, require
 
 MAX_EXACT_NODES = 500
-_KICKS_A_SECOND = 10_000
-"""So many kicks for each second of a time limit leave most of it for the proof."""
 
 
 def optimal_tour(distances: np.ndarray, fixed_edges: Sequence[tuple[int, int]] = ()) -> np.ndarray:
@@ -40,7 +38,7 @@ def proved_tour(
     fixed = edge_mask(count, fixed_edges, directed)
     if count <= (2 if directed else 3):
         return np.arange(count), True
-    start, useful = (_narrow_directed if directed else _narrow_symmetric)(rewarded(distances, fixed), time_limit)
+    start, useful = (_narrow_directed if directed else _narrow_symmetric)(rewarded(distances, fixed))
     taken = tour_mask(start, directed)
     useful = useful | taken | fixed
     edges = np.argwhere(useful if directed else np.triu(useful, 1))
@@ -48,20 +46,15 @@ def proved_tour(
     return (follow(used.argmax(1), 0) if directed else nearest_neighbour(1 - used - used.T, 0)), proved
 
 
-def _narrow_symmetric(costs: np.ndarray, time_limit: float | None) -> tuple[np.ndarray, np.ndarray]:
+def _narrow_symmetric(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A short tour (N,), and a mask (N, N) that holds the edges of every shorter one."""
-    kicks = len(costs) * min(len(costs), 200)
-    if time_limit is not None:
-        kicks = min(kicks, int(_KICKS_A_SECOND * time_limit))
-    (start,) = improve(costs, insertion(costs, True, 0)[None], kicks=kicks)
+    (start,) = improve(costs, insertion(costs, True, 0)[None], kicks=len(costs) * min(len(costs), 200))
     return start, useful_edges(costs, cycle_length(costs, start))
 
 
-def _narrow_directed(costs: np.ndarray, time_limit: float | None) -> tuple[np.ndarray, np.ndarray]:
+def _narrow_directed(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Likewise. No reduced cost is negative, so a shorter tour has no leg that alone costs as much as this one."""
-    hurried = time_limit is not None and time_limit < len(costs) / 100
-    start = short_tour(costs, time_limit=time_limit / 3) if hurried and time_limit else short_tour(costs)
-    reduced = cheapest_assignment(costs).reduced
+    start, reduced = short_tour(costs), cheapest_assignment(costs).reduced
     upper = reduced[start, np.roll(start, -1)].sum()
     return start, (reduced < upper * (1 + 1e-9)) & ~np.eye(len(costs), dtype=bool)
 

@@ -36,6 +36,9 @@ def searched_route(
 
 def exact_route(instance: Instance, time_limit: float | None = None) -> tuple[np.ndarray, bool]:
     """The shortest route (N,) from the start, and whether the proof ended in time."""
+    # The proof's preparation cannot be cut short, and takes up to about this long. Less time is better spent searching.
+    if time_limit is not None and time_limit < len(instance) / 200 + 5e-8 * len(instance) ** 3:
+        return searched_route(instance, time_limit=time_limit)
     tour, proved = proved_tour(*_as_closed_tour(instance), time_limit)
     return from_start(instance, tour), proved
 

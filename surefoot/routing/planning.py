@@ -74,7 +74,7 @@ def route(
         raise InputError("--familiarity goes with --date, and a model of habits as --ckpt_path.")
     sources = [Path(path) for path in (stops, matrix, fleet, delays, ckpt_path) if isinstance(path, str | PathLike)]
     for path in filter(None, (output, plot)):
-        refuse_overwriting(path, *sources)
+        refuse_overwriting(path, *sources, checkpoint=False)
     options = TourOptions(method, ckpt_path, candidates, polish, device, threads)
     ends = None if depot is None else str(depot), None if end is None else str(end), open
 

@@ -71,7 +71,7 @@ class Routes:
 
     def save(self, path: str | Path) -> None:
         """Write the routes as `.csv`, `.json`, `.tour` or `.txt`."""
-        refuse_overwriting(path, *self.sources)
+        refuse_overwriting(path, *self.sources, checkpoint=False)
         check_outputs([plan.instance for plan in self.plans], self.has_fleet or bool(self.dropped), False, path, None)
         write_plans(Path(path), self.plans, self.has_fleet)
 
@@ -80,7 +80,7 @@ class Routes:
         # matplotlib takes as long to import as a small search takes to run.
         from surefoot.routing.pictures import plot_plans
 
-        refuse_overwriting(path, *self.sources)
+        refuse_overwriting(path, *self.sources, checkpoint=False)
         check_outputs([plan.instance for plan in self.plans], self.has_fleet, self.plans[0].timed, None, path)
         plot_plans(Path(path), self.plans)
 
