@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from odece.forecasting.forecaster import Forecaster
     from surefoot.backtests.running import backtest
     from surefoot.policy import Policy, load
+    from surefoot.routing import route
 
-__all__ = ["Forecaster", "InputError", "Policy", "backtest", "load"]
+__all__ = ["Forecaster", "InputError", "Policy", "backtest", "load", "route"]
 _find = lazy_names(
-    __name__, {"Forecaster": "policy", "Policy": "policy", "load": "policy", "backtest": "backtests.running"}
+    __name__,
+    {"Forecaster": "policy", "Policy": "policy", "load": "policy", "backtest": "backtests.running", "route": "routing"},
 )
 
 

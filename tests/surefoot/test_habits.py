@@ -183,7 +183,7 @@ def test_refusals(run, deliveries, tmp_path, refusal):
     assert "--date: 'soon'" in refusal(*words, "--date=soon")
     assert "familiarity must be between" in refusal(*words, "--date=2025-05-05", "--familiarity=2")
     words = ["backtest", f"--task={deliveries / 'task.yaml'}", "--start=2025-04-24", f"--output={tmp_path}"]
-    assert "neither --risk" in refusal(*words, "--risk=0.1")
+    assert "takes no --risk" in refusal(*words, "--risk=0.1")
     for start, message in (("2025-03-03", "no day to learn from"), ("2026-01-01", "no day to plan")):
         with pytest.raises(InputError, match=message):
             backtest_routes(str(deliveries / "task.yaml"), start, str(tmp_path))

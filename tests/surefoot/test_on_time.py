@@ -12,9 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solvers.effort import Effort
-from surefoot import InputError
+from surefoot import InputError, route
 from surefoot.cli import main
-from surefoot.routing import route
 
 VRP = """NAME : small
 COMMENT : made in GEOFF's shed
