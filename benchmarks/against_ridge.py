@@ -21,7 +21,7 @@ RESAMPLES = 1000
 
 def regret_at(model: Path, test: Batch) -> Callable[[float, np.ndarray], float]:
     """The regret where the curve of some test instances crosses a risk."""
-    policy = odece.load(model).model
+    policy = odece.load(model)
     forecast = policy.forecast(test.features)
 
     @cache

@@ -37,9 +37,7 @@ class DecisionDataModule(LightningDataModule, Splits):
         return None if path is None else Path(path)
 
     def source(self) -> dict[str, Any]:
-        """Plain data that makes this DataModule again, with a signature of what training and validation see."""
-        made = {"class": path_of(type(self)), "arguments": dict(self.hparams), "time_limit": self.settings.time_limit}
-        return made | {"signature": self.signature()}
+        return super().source() | {"class": path_of(type(self)), "arguments": dict(self.hparams)}
 
     def penalties(self, known: Tensor, level: float) -> Tensor | float:
         """What corrections pay in a batch with these known parameters: `level`, or (B, N) where the data says."""

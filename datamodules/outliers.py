@@ -1,7 +1,7 @@
 """Numbers that lie far from all the others, which are mostly slips of a unit or a decimal mark."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +12,6 @@ WILD = 8
 STRANGE = 2
 """When deciding, an input is strange if it lies this many times the width of the history beyond the history."""
 _FEWEST_DISTINCT = 6
-_UNCOVERED = "Check it: the stated risk does not cover it."
 
 
 def tame_range(values: np.ndarray) -> tuple[float, float]:
@@ -47,12 +46,6 @@ def wild_rows(table: Table, names: Sequence[str], rows: np.ndarray, effect: str)
             _warn(table, name, rows[wild], "the rest of its column", usual_range(values), effect)
             found |= wild
     return found
-
-
-def warn_of_strangers(table: Table, ranges: Mapping[str, Sequence[float]], effect: str = _UNCOVERED) -> None:
-    """Name the first input of each column that lies far outside the range of the history."""
-    for name, limits in ranges.items():
-        far_outside(table, name, limits, effect)
 
 
 def far_outside(table: Table, name: str, limits: Sequence[float], effect: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,6 +52,10 @@ class Splits(ABC):
     def in_order(self) -> Instances | None:
         """Instances in an order that may be that of time, and whose errors are alike unless the data drifts."""
         return None
+
+    def source(self) -> dict[str, Any]:
+        """Plain data for a checkpoint. A subclass adds the `class` and the `arguments` that make it again."""
+        return {"time_limit": self.settings.time_limit, "signature": self.signature()}
 
     def signature(self) -> str:
         """A digest of what training and validation see."""

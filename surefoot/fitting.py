@@ -1,50 +1,70 @@
-"""Trains the recipe for a `Policy`, as `lightning fit --config configs/table.yaml` does, but with no run folder."""
+"""Fits a `Policy` without time. It gives the policy of `lightning fit --config configs/table.yaml`, with no run."""
 
 import copy
-import logging
-import tempfile
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import nn
 
 from datamodules.instances import Schema
 from datamodules.readers.mappings import read_mapping
 from datamodules.readers.table import Table
-from datamodules.table import TableDataModule
+from datamodules.table.rows import RowHistory
 from datamodules.table.task import Task
-from odece import Recipe
-from odece.policies.decider import Decider
+from odece.forecasting.regression import Descent
+from odece.policies.building import make_predictor, start_predictor
+from odece.policies.loading import checkpoint_for
+from odece.policies.untimed import UntimedPolicy
 from solvers.problems.base import width
 from surefoot.cli.packaged_configs import packaged_config
-from surefoot_base.checkpoints import read_checkpoint
 from surefoot_base.errors import InputError
 
-_SILENT = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
 
-
-def fit_recipe(task: Task, table: Table, forecaster: Any, seed: int, **settings: Any) -> Decider:
+def fit_recipe(
+    task: Task,
+    table: Table,
+    forecaster: Any,
+    seed: int,
+    risk: float,
+    confidence: float | None,
+    predictor_args: dict[str, Any] | None,
+) -> UntimedPolicy:
     """The caller's forecaster and random state are left as they are."""
-    data = TableDataModule.of(task, table, seed)
-    schema = data.schema
-    with torch.random.fork_rng(devices=[]), _quiet_lightning(), tempfile.TemporaryDirectory() as scratch:
+    history = RowHistory(task, table, {"seed": seed})
+    forecaster = "auto" if forecaster is None else copy.deepcopy(forecaster)
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        if forecaster is not None:
-            settings["predictor"] = copy.deepcopy(forecaster)
-        if isinstance(forecaster, nn.Module):
-            settings["spread"] = _gives_spreads(settings["predictor"], schema)
-        options = read_mapping(packaged_config("configs/table.yaml"))["trainer"] | _SILENT
-        # The plugin keeps Lightning from taking a cluster's job, in which the caller may be running, for its own.
-        trainer = Trainer(devices=1, num_sanity_val_steps=0, plugins=[LightningEnvironment()], **options)
-        trainer.fit(module := Recipe(**settings), datamodule=data)
-        trainer.save_checkpoint(path := Path(scratch, "policy.ckpt"), weights_only=True)
-        return Decider(module.eval().model, read_checkpoint(path), "The policy")
+        spread = not isinstance(forecaster, nn.Module) or _gives_spreads(forecaster, history.schema)
+        checkpoint = checkpoint_for(risk, forecaster, predictor_args)
+        settings = checkpoint["hyper_parameters"]
+        settings |= {
+            "confidence": confidence and float(confidence),
+            "spread": spread,
+            "regression_steps": Descent().steps,
+        }
+        given = None if isinstance(forecaster, str) else forecaster
+        # The recipe makes its own network, and must draw the same first weights as this one.
+        with torch.random.fork_rng(devices=[]):
+            policy = UntimedPolicy(history.schema, make_predictor(history.schema, settings, spread, given))
+        if policy.is_trainable:
+            policy = _trained(history, settings | {"predictor": forecaster})
+        else:
+            policy.take_note_of(history)
+            start_predictor(policy.predictor, history, Descent())
+            policy.finish(history, risk, confidence)
+    policy.checkpoint = checkpoint
+    return policy
+
+
+def _trained(history: RowHistory, settings: dict[str, Any]) -> UntimedPolicy:
+    # Lightning takes seconds to import.
+    from datamodules.table import TableDataModule
+    from odece import Recipe
+    from surefoot_base.quiet import train_quietly
+
+    module = Recipe(**settings)
+    train_quietly(module, TableDataModule.of(history), **read_mapping(packaged_config("configs/table.yaml"))["trainer"])
+    return module.policy
 
 
 def _gives_spreads(network: nn.Module, schema: Schema) -> bool:
@@ -56,22 +76,3 @@ def _gives_spreads(network: nn.Module, schema: Schema) -> bool:
         raise InputError(f"The forecaster must take {schema.feature_shape[-1]} encoded features: {error}") from error
     network.train()
     return outputs == 2 * width(schema.problem.unknown)
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    """Lightning's notes on hardware mean nothing here, and its way with Ctrl-C would end the caller's program."""
-    logger = logging.getLogger("lightning.pytorch.utilities.rank_zero")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            warnings.filterwarnings("ignore", ".*treespec")
-            yield
-    except SystemExit as stop:
-        if isinstance(stop.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        logger.setLevel(level)

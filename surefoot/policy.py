@@ -15,9 +15,9 @@ from datamodules.table.layouts import problem_of
 from datamodules.table.task import Task, TaskSource, own_table, read_task
 from odece.forecasting.forecaster import Forecaster
 from odece.policies import loading
-from odece.policies.decider import Decider
 from odece.policies.plans import Plans
 from odece.policies.timed import TimedPolicy
+from odece.policies.untimed import UntimedPolicy
 from odece.risk.certificate import Certificate
 from solvers.solutions import Settings
 from surefoot_base.checkpoints import files_named_by, plain
@@ -57,7 +57,7 @@ class Policy:
         self.seed = seed
         self._source: TaskSource | None = task
         self._predictor_args: dict[str, Any] | None = None
-        self._fit: Decider | TimedPolicy | None = None
+        self._fit: UntimedPolicy | TimedPolicy | None = None
         self._trusted: tuple[str, ...] | None = None
         """For a policy that was loaded, the modules that its caller trusts."""
         self._read: list[Any] = []
@@ -150,14 +150,14 @@ class Policy:
     def _history(self, history: TableSource | None) -> Table:
         return own_table(self._task) if history is None else self._task.read(history)
 
-    def _fitted(self, task: Task, table: Table, start: np.datetime64 | None = None) -> Decider | TimedPolicy:
+    def _fitted(self, task: Task, table: Table, start: np.datetime64 | None = None) -> UntimedPolicy | TimedPolicy:
         with self._trusting():
             if task.timing is not None:
                 forecaster = "auto" if self.forecaster is None else self.forecaster
                 fitted = TimedPolicy.fit(task, table, self.risk, forecaster, self._predictor_args, Settings(), start)
                 fitted.checkpoint |= loading.checkpoint_for(self.risk, forecaster, self._predictor_args)
                 return fitted
-            # Only training needs Lightning, which takes seconds to import.
+            # Loading and deciding do without this import.
             from surefoot.fitting import fit_recipe
 
             settings = {"risk": self.risk, "confidence": self.confidence, "predictor_args": self._predictor_args}
@@ -183,7 +183,7 @@ class Policy:
         named = [self._source, given.get("model"), given.get("table"), *self._read]
         return [each for each in named if isinstance(each, str | Path)]
 
-    def _require_fitted(self) -> Decider | TimedPolicy:
+    def _require_fitted(self) -> UntimedPolicy | TimedPolicy:
         if self._fit is None:
             raise InputError("The policy is not fitted yet. Call `fit` first.")
         return self._fit

@@ -9,7 +9,7 @@ from datamodules.decisions import DecisionDataModule
 from datamodules.instances import Instances, Schema, Split
 from datamodules.readers.table import Table
 from datamodules.table.layouts import read_history
-from datamodules.table.rows import RowHistory, shares_of
+from datamodules.table.rows import DEFAULTS, RowHistory
 from datamodules.table.task import Task, own_table, read_task
 from surefoot_base.errors import InputError, require
 
@@ -19,7 +19,7 @@ class TableDataModule(DecisionDataModule):
 
     Args:
         task: The task file.
-        validation: The share of rows that choose the kept model. A task with time needs none.
+        validation: The share of rows that choose the kept policy. A task with time needs none.
         calibration: The share held out for `surefoot calibrate`. A task with time needs none.
         test: The share to test on. The rest train.
         drop_outliers: Keep rows with a wild value out of training and validation, in a task without time.
@@ -28,10 +28,10 @@ class TableDataModule(DecisionDataModule):
     def __init__(
         self,
         task: str | Path | None = None,
-        validation: float = 0.1,
-        calibration: float = 0.15,
-        test: float = 0.15,
-        drop_outliers: bool = True,
+        validation: float = DEFAULTS["validation"],
+        calibration: float = DEFAULTS["calibration"],
+        test: float = DEFAULTS["test"],
+        drop_outliers: bool = DEFAULTS["drop_outliers"],
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -42,17 +42,16 @@ class TableDataModule(DecisionDataModule):
         require(0 <= calibration < 1, "calibration", calibration, "a share of at least 0 and below 1")
         held = validation + calibration + test
         require(held < 1, "validation + calibration + test", held, "below 1, to leave rows for training")
-        self.path, self.shares, self.test = path, shares_of(validation, calibration, test), test
-        self.drop_outliers = drop_outliers
-        self._table: Table | None = None
+        self.path = path
+        self.test = test
 
     @classmethod
-    def of(cls, task: Task, table: Table, seed: int) -> "TableDataModule":
-        """For a task and a table that are already read."""
-        data = cls(task.name, seed=seed)
-        data.task, data._table = task, table
-        if not Path(task.name).is_file():
-            data.hparams["task"] = None
+    def of(cls, history: RowHistory) -> "TableDataModule":
+        """For a history that is already read."""
+        data = cls(**history.arguments | {"task": history.task.name})
+        data.hparams["task"] = history.arguments["task"]
+        data.task = history.task
+        data.history = history
         return data
 
     @cached_property
@@ -62,7 +61,7 @@ class TableDataModule(DecisionDataModule):
     @cached_property
     def table(self) -> Table:
         """The history of a task with time, which has no splits: its policy reads the table itself."""
-        return own_table(self.task) if self._table is None else self._table
+        return own_table(self.task)
 
     @cached_property
     def _timed(self) -> tuple[Schema, str]:
@@ -72,9 +71,14 @@ class TableDataModule(DecisionDataModule):
 
     @cached_property
     def history(self) -> RowHistory:
-        """The table's text is let go once it is encoded."""
-        table, self._table = own_table(self.task) if self._table is None else self._table, None
-        return RowHistory(self.task, table, self.shares, self.seed, self.drop_outliers)
+        return RowHistory(self.task, own_table(self.task), self.hparams)
+
+    @property
+    def chronological(self) -> bool:  # type: ignore[override]
+        return self.task.chronological
+
+    def in_order(self) -> Instances | None:
+        return self.history.in_order()
 
     def describe(self) -> Schema:
         return self._timed[0] if self.task.timing else self.history.schema

@@ -1,6 +1,7 @@
 """The history of a task without time, in which each row of the table is one instance."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,34 @@ from datamodules.instances import SPLITS, Instances, Schema, Split, table_instan
 from datamodules.outliers import usual_range, wild_rows
 from datamodules.readers.table import Table
 from datamodules.splits import Splits
-from datamodules.table.doubts import warn_of_doubts
-from datamodules.table.task import Task, own_table, read_task
+from datamodules.table.doubts import refuse_doubts
+from datamodules.table.task import Task
 from surefoot_base.errors import InputError
 
+DATA_MODULE = "datamodules.table.datamodule.TableDataModule"
+DEFAULTS: dict[str, Any] = {"validation": 0.1, "calibration": 0.15, "test": 0.15, "drop_outliers": True, "cache": None}
 FEWEST_ROWS = 20
 _USUAL_BLANKS = 20
 """From this many blanks in a feature, the forecaster can learn what a blank means."""
 
 
 class RowHistory(Splits):
-    """`shares` are those of the train, validation and calibration splits. The rest is the test split."""
+    """The splits of a `TableDataModule` with these `arguments`, made without Lightning."""
 
-    def __init__(self, task: Task, table: Table, shares: Sequence[float], seed: int, drop_outliers: bool) -> None:
-        super().__init__()
+    def __init__(self, task: Task, table: Table, arguments: Mapping[str, Any]) -> None:
+        path = str(Path(task.name).absolute()) if Path(task.name).is_file() else None
+        self.arguments = arguments = DEFAULTS | dict(arguments) | {"task": path}
+        super().__init__(arguments["cache"])
+        held_out = [arguments[split] for split in SPLITS[1:]]
         problem = task.problem_with(task.known, task.unknown)
         table.require(task.columns)
         self.task = task
         self.chronological = task.chronological
-        self._rows = _split(table, shares, None if task.chronological else seed)
+        self._rows = _split(
+            table, [1 - sum(held_out), *held_out[:2]], None if task.chronological else arguments["seed"]
+        )
         numeric = [name for name in task.features if is_numeric(table, name, task.categories)]
-        if drop_outliers:
+        if arguments["drop_outliers"]:
             effect = "Its row stays out of training and validation."
             wild = wild_rows(table, [*numeric, *task.unknown], np.arange(len(table)), effect)
             for split in ("train", "validation"):
@@ -47,23 +55,17 @@ class RowHistory(Splits):
         self.schema = Schema(problem, (columns.width,), columns, measure=task.measure)
         self._whole = whole = table_instances(table, columns)
         values = dict(zip([*task.known, *task.unknown], np.hstack([whole.known, whole.unknown]).T, strict=True))
-        warn_of_doubts(task, task.known, task.unknown, values)
+        refuse_doubts(task, table, task.known, task.unknown, values)
         self.content = fingerprint(problem.to_data(), columns.inputs, whole.known, whole.unknown)
-
-    @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> "RowHistory":
-        """The splits of a `TableDataModule` with these arguments, made without Lightning."""
-        task = read_task(arguments["task"])
-        shares = shares_of(arguments["validation"], arguments["calibration"], arguments["test"])
-        history = cls(task, own_table(task), shares, arguments["seed"], arguments["drop_outliers"])
-        history.cache = arguments["cache"]
-        return history
 
     def describe(self) -> Schema:
         return self.schema
 
     def instances(self, split: Split) -> Instances:
         return Instances(*(part[self._rows[split]] for part in self._whole))
+
+    def source(self) -> dict[str, Any]:
+        return super().source() | {"class": DATA_MODULE, "arguments": self.arguments, "task": self.task.given}
 
     def in_order(self) -> Instances | None:
         if self.chronological:
@@ -72,12 +74,8 @@ class RowHistory(Splits):
         return None if "split" in self.task.given else self._whole
 
 
-def shares_of(validation: float, calibration: float, test: float) -> tuple[float, float, float]:
-    return 1 - (validation + calibration + test), validation, calibration
-
-
 def _split(table: Table, shares: Sequence[float], seed: int | None) -> dict[Split, np.ndarray]:
-    """With no seed, the splits follow the order of the rows."""
+    """The test split has what the others' `shares` leave. With no seed, the splits follow the order of the rows."""
     count = len(table)
     if count < FEWEST_ROWS:
         raise InputError(f"{table.path}: has {count} rows, and training needs at least {FEWEST_ROWS}.")

@@ -1,4 +1,4 @@
-"""How much of the margin must be given up where it leaves a problem with no solution."""
+"""How much of the margin must be given up where it leaves a problem with no plan."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from solvers.problems.derived import CONSTANT, OBJECTIVE, ONE, Program, terms_of
 from solvers.solutions import Settings
 
 _STRETCHES, _STRETCH = 12, 0.5
-"""A row gives way in this many stretches of that many deviations, of which the last has no end."""
+"""A row gives way in this many stretches of that many spreads, of which the last has no end."""
 _DEARER = 1.5
 _DOUBLINGS, _HALVINGS = 12, 8
 
@@ -25,19 +25,19 @@ class Loosening:
         self.program.parameters(width(problem.known) + width(problem.unknown))
         self.program.add(row[kept], column[kept], parameter[kept], factor[kept])
         self.program.add(uncertain, CONSTANT, self.program.parameters(len(uncertain)), 1.0)
-        deviations = self.program.parameters(len(uncertain))
+        spreads = self.program.parameters(len(uncertain))
         for stretch in range(_STRETCHES):
             length = _STRETCH if stretch < _STRETCHES - 1 else np.inf
             given_up = self.program.variables(np.zeros(len(uncertain)), length, False)
-            self.program.add(uncertain, given_up, deviations, -1.0)
+            self.program.add(uncertain, given_up, spreads, -1.0)
             self.program.add(OBJECTIVE, given_up, ONE, _DEARER**stretch)
 
     def least(
-        self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, deviation: np.ndarray, settings: Settings
+        self, known: np.ndarray, unknown: np.ndarray, tightening: np.ndarray, spread: np.ndarray, settings: Settings
     ) -> np.ndarray:
         """(B, M) what to take off each row's tightening. It is zero where no loosening would help."""
-        found = self.program.solve([known, unknown, tightening, deviation], settings)
-        return np.nan_to_num(found.x[:, self.variables :]).reshape(len(known), _STRETCHES, -1).sum(1) * deviation
+        found = self.program.solve([known, unknown, tightening, spread], settings)
+        return np.nan_to_num(found.x[:, self.variables :]).reshape(len(known), _STRETCHES, -1).sum(1) * spread
 
 
 def even_loosening(
@@ -45,13 +45,13 @@ def even_loosening(
     known: np.ndarray,
     unknown: np.ndarray,
     tightening: np.ndarray,
-    deviation: np.ndarray,
+    spread: np.ndarray,
     settings: Settings,
 ) -> np.ndarray:
-    """As `Loosening.least`, for a problem that is not linear: all rows give up the same number of deviations."""
+    """As `Loosening.least`, for a problem that is not linear: all rows give up the same number of spreads."""
 
     def solvable(k: int, amount: float) -> bool:
-        return bool(problem.solve(known[[k]], unknown[[k]], tightening[k] - amount * deviation[k], settings).found[0])
+        return bool(problem.solve(known[[k]], unknown[[k]], tightening[k] - amount * spread[k], settings).found[0])
 
     amounts = np.zeros(len(known))
     for k in range(len(known)):
@@ -61,4 +61,4 @@ def even_loosening(
             middle = (enough + too_little) / 2
             enough, too_little = (middle, too_little) if solvable(k, middle) else (enough, middle)
         amounts[k] = enough
-    return amounts[:, None] * deviation
+    return amounts[:, None] * spread

@@ -20,7 +20,7 @@ class Cautious(NamedTuple):
 
 
 class Margin(nn.Module):
-    """A margin of t tightens each row by about t deviations of its prediction error.
+    """A margin of t tightens each row by about t spreads of its forecast's error.
 
     Where the predictor gives spreads, each parameter moves toward safety in proportion to its own, so the margin
     widens where the predictor is unsure. Otherwise, and where a parameter has no safe side (its variable takes both
@@ -29,7 +29,7 @@ class Margin(nn.Module):
 
     size: Tensor
     start: Tensor
-    deviation: Tensor
+    row_spread: Tensor
     row_step: Tensor
     parameter_step: Tensor
     sign: Tensor
@@ -39,7 +39,7 @@ class Margin(nn.Module):
         shapes = {"size": (), "start": (), "row_step": (rows,), "parameter_step": (unknowns,), "sign": (unknowns,)}
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
-        self.register_buffer("deviation", torch.ones(rows, dtype=torch.float64))
+        self.register_buffer("row_spread", torch.ones(rows, dtype=torch.float64))
 
     def forward(self, forecast: Forecast, size: float | None = None) -> Cautious:
         t = self.size if size is None else size
@@ -60,15 +60,16 @@ class Margin(nn.Module):
         forecast, batch = samples[0]
         least = 1e-6 * problem.size(batch.solution, batch.known, batch.unknown).mean(0)
         exact = torch.stack(sizes).amax(0) <= 1e-6 * least
-        self.deviation.copy_(variance.sqrt().maximum(least).clamp(min=1e-30))
-        self.row_step.copy_(self.deviation)
+        self.row_spread.copy_(variance.sqrt().maximum(least).clamp(min=1e-30))
+        self.row_step.copy_(self.row_spread)
         if forecast.spread is not None:
             # Where spreads vary, it is the mean absolute error that goes with their mean.
             self._measure_parameters(problem, forecast, batch, (typical * (torch.pi / 2) ** 0.5).maximum(least))
         # A row that is always predicted exactly needs no margin, and one would only blur the plan's last digits.
         self.row_step.masked_fill_(exact, 0.0)
 
-    def _measure_parameters(self, problem: Problem, forecast: Forecast, batch: Batch, deviation: Tensor) -> None:
+    def _measure_parameters(self, problem: Problem, forecast: Forecast, batch: Batch, wanted: Tensor) -> None:
+        """Find the steps by which the parameters move each row by the `wanted` amount, at a margin of one."""
         assert forecast.spread is not None
         self.sign.copy_((batch.unknown > 0).any(0).double() - (batch.unknown < 0).any(0).double())
         rising, falling = _slopes(problem, batch)
@@ -77,9 +78,9 @@ class Margin(nn.Module):
         two_sided = (moves & (side == 0)).any(1)
         effect = _change(problem, batch, forecast.mean, forecast.mean + side * forecast.spread).mean(0)
         by_parameters = ~two_sided & (effect > 0)
-        steps = torch.where(by_parameters, deviation / effect, 0.0)
+        steps = torch.where(by_parameters, wanted / effect, 0.0)
         self.parameter_step.copy_(side * (moves * steps[:, None]).amax(0))
-        self.row_step.copy_(torch.where(by_parameters, 0.0, self.deviation))
+        self.row_step.copy_(torch.where(by_parameters, 0.0, self.row_spread))
 
 
 def _change(problem: Problem, batch: Batch, before: Tensor, after: Tensor) -> Tensor:

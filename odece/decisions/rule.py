@@ -1,4 +1,4 @@
-"""A way to decide that stays the same from one instance to the next: one margin, and one set of past errors."""
+"""A way to plan that stays the same from one instance to the next: one margin, and one set of past errors."""
 
 import torch
 from torch import Tensor
@@ -18,7 +18,8 @@ _WILDEST = 12
 
 class Rule:
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.planner = problem, Planner(problem)
+        self.problem = problem
+        self.planner = Planner(problem)
         self.margin = Margin(len(problem.rows), width(problem.unknown))
         self.errors: Tensor | None = None
         """(1, S, U) errors of past forecasts, in their spreads, where the problem needs scenarios"""
@@ -42,7 +43,7 @@ class Rule:
         """At the rule's own margin, unless another `size` is given."""
         errors = None if self.errors is None else self.errors.to(known.device)
         margin, (mean, spread) = self.margin, forecast
-        return Outlook(known, mean, margin(forecast, size), margin.deviation, spread, errors, margin.sign)
+        return Outlook(known, mean, margin(forecast, size), margin.row_spread, spread, errors, margin.sign)
 
     def solve(self, forecast: Forecast, known: Tensor, size: float | None = None) -> Solved:
         return self.planner.solve(self.outlook(forecast, known, size))

@@ -29,7 +29,7 @@ class Forecast(NamedTuple):
 
 
 def require_usable(unknown: Tensor) -> None:
-    """Stop on a prediction that no solver could take."""
+    """Stop on a forecast that no solver could take."""
     usable = unknown.abs() < 1e20
     if not usable.all():
         raise InputError(
@@ -114,7 +114,7 @@ class Predictor(nn.Module):
     """A network between the scaling of its inputs and of its outputs, which do nothing until `standardise`.
 
     With features (B, F) the network gives all U unknowns; with (B, U, F) it gives each from its own features. With
-    `spread`, its last axis is twice as long: the means, then the logarithms of the deviations.
+    `spread`, its last axis is twice as long: the means, then the logarithms of the spreads.
     """
 
     feature_mean: Tensor
@@ -154,17 +154,17 @@ class Predictor(nn.Module):
         return (unknown - self.unknown_mean) / torch.where(self.unknown_scale > 0, self.unknown_scale, 1.0)
 
     def split(self, output: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The (B, U) means and log-deviations in the network's output."""
+        """The (B, U) means and the logarithms of the spreads in the network's output."""
         if output[0].numel() != self.unknowns * (1 + self.spread):
             expected = f"{self.unknowns} unknowns" + (" and their spreads" if self.spread else "")
             raise InputError(f"The predictor gives {output[0].numel()} numbers for an instance, which has {expected}.")
         if not self.spread:
             return output.reshape(len(output), -1), None
-        mean, log_deviation = output.chunk(2, -1)
-        log_variance = (2 * log_deviation.flatten(1)).clamp(max=8)
+        mean, log_spread = output.chunk(2, -1)
+        log_variance = (2 * log_spread.flatten(1)).clamp(max=8)
         return mean.flatten(1), log_variance.logaddexp(log_variance.new_tensor(2 * math.log(LEAST_SPREAD))) / 2
 
     def forward(self, features: Tensor) -> Forecast:
-        mean, log_deviation = self.split(self.network(self.inputs(features)))
-        spread = None if log_deviation is None else log_deviation.double().exp() * self.unknown_scale
+        mean, log_spread = self.split(self.network(self.inputs(features)))
+        spread = None if log_spread is None else log_spread.double().exp() * self.unknown_scale
         return Forecast(mean.double() * self.unknown_scale + self.unknown_mean, spread)

@@ -4,7 +4,6 @@ import copy
 from typing import NamedTuple
 
 import torch
-from schedulefree import AdamWScheduleFree
 from torch import Tensor, nn
 
 from datamodules.instances import Batch
@@ -18,9 +17,14 @@ _CHECK_EVERY, _PATIENCE = 25, 12
 class Descent(NamedTuple):
     """The settings of the gradient steps."""
 
-    steps: int
-    learning_rate: float
-    batch_size: int
+    steps: int = 3000
+    learning_rate: float = 0.01
+    batch_size: int = 32
+
+
+def pace(features: int) -> float:
+    """A factor for learning rates. A step of Adam moves a forecast in proportion to the number of features."""
+    return min(1, 64 / features)
 
 
 @one_thread()
@@ -42,7 +46,10 @@ def fit_regression(predictor: Predictor, train: Batch, validation: Batch, descen
 
 
 def _descend(predictor: Predictor, free: list[nn.Parameter], train: Batch, validation: Batch, descent: Descent) -> None:
-    optimizer = AdamWScheduleFree(free, descent.learning_rate, warmup_steps=20)
+    # Loading a policy does without this import.
+    from schedulefree import AdamWScheduleFree
+
+    optimizer = AdamWScheduleFree(free, descent.learning_rate * pace(train.features.shape[-1]), warmup_steps=20)
     generator = torch.Generator().manual_seed(0)
     least, best, waited = torch.inf, copy.deepcopy(predictor.state_dict()), 0
     for step in range(descent.steps + 1):
@@ -101,12 +108,12 @@ def _start_from_ridge(predictor: Predictor, linear: Linear, train: Batch) -> Non
 def _loss(predictor: Predictor, batch: Batch) -> Tensor:
     """Over the unknowns that are not constant."""
     device = predictor.unknown_scale.device
-    mean, log_deviation = predictor.split(predictor.network(predictor.inputs(batch.features.to(device))))
+    mean, log_spread = predictor.split(predictor.network(predictor.inputs(batch.features.to(device))))
     error = mean - predictor.targets(batch.unknown.to(device)).to(mean.dtype)
     losses = error**2
-    if log_deviation is not None:
-        losses = losses / (2 * log_deviation).exp() / 2 + log_deviation
+    if log_spread is not None:
+        losses = losses / (2 * log_spread).exp() / 2 + log_spread
         if predictor.training:
             # Plain likelihood neglects the mean wherever the spread is wide. This weighting is known as beta-NLL.
-            losses = losses * log_deviation.detach().exp()
+            losses = losses * log_spread.detach().exp()
     return (losses * (predictor.unknown_scale > 0)).mean()

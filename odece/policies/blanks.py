@@ -32,7 +32,9 @@ def outlook_with_blanks(
     past_filled, filled = _forecast_blanks(past, inputs, blank)
 
     solved = samples["train"].thinned(100).batch
-    sides = {j: _strict_side(safety.rule.problem, solved, j - width) for j in np.flatnonzero(blank) if j >= width}
+    sides = {
+        j: _strict_side(safety.rule.problem, solved, j - width) for j in np.flatnonzero(blank).tolist() if j >= width
+    }
     strict = [column for column, side in sides.items() if side]
     risk = risk or safety.risk
     for column in strict:

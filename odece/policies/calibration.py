@@ -1,6 +1,7 @@
-"""Calibrating a saved model, on its run's held-out split or on a table of fresh history."""
+"""Calibrating a saved policy, on its run's held-out split or on a table of fresh history."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +10,16 @@ import torch
 from torch import Tensor
 
 from datamodules.instances import Batch, table_instances
-from datamodules.readers.table import read_table
-from odece.policies.decider import Decider
-from odece.policies.loading import decider_of
+from odece.policies.loading import policy_in
+from odece.policies.untimed import UntimedPolicy
 from odece.risk.certificate import Certificate, require_target
 from odece.risk.checks import repeats_beyond_chance, repeats_training, require_steady
 from odece.risk.samples import SEEN
 from odece.risk.tradeoff import TradeOff
-from surefoot_base.checkpoints import read_checkpoint
+from surefoot_base.checkpoints import files_named_by, read_checkpoint
+from surefoot_base.classes import trusting
 from surefoot_base.errors import InputError
+from surefoot_base.files import refuse_overwriting
 
 
 class Calibration(NamedTuple):
@@ -26,6 +28,8 @@ class Calibration(NamedTuple):
     """Of the instances that were tested."""
     notice: str | None
     """What every output must say of the data."""
+    by_rows: bool
+    """Whether the risk is a share of uncertain rows, and not of plans."""
 
 
 def calibrate(
@@ -34,58 +38,57 @@ def calibrate(
     max_infeasibility: float,
     confidence: float = 0.95,
     input: str | Path | None = None,
+    trust: Iterable[str] | None = None,
 ) -> Calibration:
-    """Write a checkpoint with the smallest margin that the data certifies, or raise and say why it cannot."""
-    decider = decider_of(read_checkpoint(ckpt_path, "odece"), str(ckpt_path))
-    calibration = calibrate_decider(decider, max_infeasibility, confidence, input)
-    decider.save(output)
-    return calibration
+    """Write a checkpoint with the smallest margin that the data certifies, or raise and say why it cannot.
+
+    It imports no module of a user's own, unless that is imported already, or named under `trust`.
+    """
+    require_target(max_infeasibility, confidence)
+    checkpoint = read_checkpoint(ckpt_path, "odece")
+    refuse_overwriting(output, input, *files_named_by(checkpoint), checkpoint=True)
+    with trusting(trust):
+        policy = policy_in(checkpoint, str(ckpt_path))
+        if not isinstance(policy, UntimedPolicy):
+            raise InputError(
+                f"{ckpt_path}: the risk of a task with time is tracked, not certified. Set it with --model.risk when "
+                "you fit, and give the policy its outcomes with `surefoot update`."
+            )
+        if not policy.problem.rows:
+            raise InputError(f"{ckpt_path}: no constraint of this task can break, so there is no risk to certify.")
+        curve = _certify(policy, max_infeasibility, confidence, input)
+    policy.save(output)
+    assert policy.certificate is not None
+    return Calibration(policy.certificate, curve, policy.schema.notice, policy.schema.measure == "rows")
 
 
-def calibrate_decider(decider: Decider, risk: float, confidence: float, input: str | Path | None) -> Calibration:
-    require_target(risk, confidence)
-    model = decider.model
-    if model.schema.layout is not None:
-        raise InputError(
-            f"{decider.name}: the risk of a task with time is tracked, not certified. Set it with --model.risk when "
-            "you fit, and give the model its outcomes with `surefoot update`."
-        )
-    if not model.problem.rows:
-        raise InputError(f"{decider.name}: no constraint of this task can break, so there is no risk to certify.")
-    try:
-        data = model.own_data() if input is None or not model.finished else None
-    except InputError as error:
-        hint = "" if input else " Or give history that training never saw with --input."
-        raise InputError(f"{decider.name}: {error}{hint}") from error
-    if data and not model.finished:
-        model.finish(data, None, None)
-    if data and input is None:
-        samples = dict(model.safety.samples or model.samples_of(data))
-        fresh = model.labelled(data.instances("calibration"), "the calibration split")
+def _certify(policy: UntimedPolicy, risk: float, confidence: float, input: str | Path | None) -> TradeOff:
+    safety = policy.safety
+    if not policy.finished:
+        policy.finish(policy.own_data("A first margin"), None, None)
+    if input is None:
+        data = policy.own_data("Calibration", "Give history that training never saw with --input, or fit again.")
+        samples = dict(safety.samples or policy.samples_of(data))
+        fresh = policy.labelled(data.instances("calibration"), "the calibration split")
     else:
         # The test split is older than the new rows, so it says nothing of their certificate.
-        samples = {split: sample for split, sample in model.safety.samples.items() if split in SEEN}
-        fresh = _from_table(decider, str(input))
-    samples["calibration"] = model.sample(_without_copies(fresh, model.seen, input or "The calibration split"))
-    curve = model.safety.certify(samples, risk, confidence)
-    margin = curve.crossing(risk)[0]
-    if data and input is None:
-        model.require_steady(data, margin, risk)
-    elif str(model.source.get("task", {}).get("split")).casefold() != "random":
-        require_steady(model.safety.breaches(samples["calibration"], margin), risk, str(input))
-    model.safety.keep(samples if model.schema.columns and "train" in samples else {})
-    assert model.certificate is not None
-    return Calibration(model.certificate, curve, model.schema.notice)
+        samples = {split: sample for split, sample in safety.samples.items() if split in SEEN}
+        fresh = _from_table(policy, str(input))
+    samples["calibration"] = policy.sample(_without_copies(fresh, policy.seen, input or "The calibration split"))
+    curve = safety.certify(samples, risk, confidence)
+    if input is None:
+        policy.require_steady(data, curve.crossing(risk)[0], risk)
+    elif str(policy.source.get("task", {}).get("split")).casefold() != "random":
+        require_steady(safety.breaches(samples["calibration"], curve.crossing(risk)[0]), risk, str(input))
+    safety.keep(samples if policy.schema.columns and "train" in samples else {})
+    return curve
 
 
-def _from_table(decider: Decider, path: str) -> Batch:
-    columns, model = decider.columns, decider.model
-    table = read_table(path, names := [*columns.inputs, *columns.unknown])
-    table.require(names)
-    fresh = model.labelled(table_instances(table, columns), path)
+def _from_table(policy: UntimedPolicy, path: str) -> Batch:
+    fresh = policy.labelled(table_instances(policy.read(path, outcomes=True), policy.columns), path)
     marks = fresh.marks()
-    if repeats_training(marks, model.seen):
-        count = min(int(torch.isin(marks, model.seen).sum()), len(model.seen))
+    if repeats_training(marks, policy.seen):
+        count = min(int(torch.isin(marks, policy.seen).sum()), len(policy.seen))
         raise InputError(
             f"{path}: {count} of its {len(marks)} rows were used to train or choose this policy, which would "
             "void the certificate. Give only new history, or leave out --input to use the run's held-out split."

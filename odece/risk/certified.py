@@ -105,7 +105,7 @@ class Certified:
         """(B,) by how many spreads each plan at this margin breaks its worst row. It is infinite with no plan."""
         forecast, batch = sample
         x, found = self.rule.solve(forecast, batch.known, margin)
-        worst = (self.rule.problem.g(x, batch.known, batch.unknown) / self.rule.margin.deviation).amax(1)
+        worst = (self.rule.problem.g(x, batch.known, batch.unknown) / self.rule.margin.row_spread).amax(1)
         # Rounding keeps the solver's noise from ranking rows that are met exactly.
         return worst.round(decimals=6).where(found, torch.inf).cpu().numpy()
 
@@ -136,7 +136,7 @@ class Certified:
         if self.risk is None:
             raise InputError("This policy has no margin to move. Give it one with `surefoot calibrate`.")
         allowance = float(self.rule.margin.size) - _margin_for(self._own_curve, self.risk)
-        allowance *= min(1, self.risk / risk) * float((self.rule.margin.deviation / rule.margin.deviation).mean())
+        allowance *= min(1, self.risk / risk) * float((self.rule.margin.row_spread / rule.margin.row_spread).mean())
         curve = self._own_curve if blanked is None else self.curve(held_out_errors(blanked), rule)
         rule.margin.size.fill_(_margin_for(curve, risk) + allowance)
         return rule

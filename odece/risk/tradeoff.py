@@ -47,7 +47,7 @@ class Point(NamedTuple):
 
 
 class TradeOff:
-    """The curve of a model on a set of instances. Each function is called at most once for a margin.
+    """The curve of a policy on a set of instances. Each function is called at most once for a margin.
 
     Args:
         outcome: Solves all the instances at a margin.
@@ -131,7 +131,7 @@ class TradeOff:
         return tied[len(tied) // 2]
 
     def trace(self, start: float, step: float = 0.5) -> list[Point]:
-        """Measure margins from `start` downward, until half of the decisions fail for being too bold."""
+        """Measure margins from `start` downward, until half of the plans fail for being too bold."""
         margin = start
         while margin > LEAST_MARGIN and (self.at(margin).infeasibility - self.at(margin).no_solution) < 0.5:
             margin -= step if margin <= 4 else 1

@@ -17,7 +17,7 @@ _AT_ONCE = 256
 
 
 class Trial:
-    """`outlook(margin)` gives what the decisions of a batch rest on, at that margin.
+    """`outlook(margin)` gives what the plans of a batch rest on, at that margin.
 
     Where the unknowns are all right-hand sides, two facts spare most solves. If the cautious forecast is stricter than
     the truth in every row, then any solution is feasible. And a problem that has a solution at one margin has one at

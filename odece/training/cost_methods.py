@@ -1,4 +1,4 @@
-"""The methods that learn unknown costs from the decisions that they lead to."""
+"""The methods that learn unknown costs from the plans that they lead to."""
 
 import math
 import warnings
@@ -23,7 +23,7 @@ class CostMethod(Odece):
 
     def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         """(B,)"""
-        return spo_plus(self.model.rule.planner, forecast.mean, batch)
+        return spo_plus(self.policy.rule.planner, forecast.mean, batch)
 
     def require_trainable(self) -> None:
         super().require_trainable()
@@ -68,4 +68,4 @@ class PerturbedFenchelYoung(CostMethod):
     def cost_loss(self, forecast: Forecast, batch: Batch) -> Tensor:
         # The CPU's generator draws the noise, since checkpoints keep that.
         noise = self._noise_size * torch.randn(len(batch.known), self.samples, len(self._noise_size))
-        return perturbed_fenchel_young(self.model.rule.planner, forecast.mean, noise.to(forecast.mean.device), batch)
+        return perturbed_fenchel_young(self.policy.rule.planner, forecast.mean, noise.to(forecast.mean.device), batch)

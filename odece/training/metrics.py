@@ -1,4 +1,4 @@
-"""Metrics of decisions. They keep float64 sums, so each instance counts once however it is batched."""
+"""Metrics of plans. They keep float64 sums, so each instance counts once however it is batched."""
 
 import torch
 from torch import Tensor
@@ -31,28 +31,28 @@ class _Average(Metric):
 
 
 class Infeasibility(_Average):
-    """The share of decisions that break a true constraint. A prediction with no solution counts as one."""
+    """The share of plans that break a true constraint. A forecast that leaves no plan counts as one."""
 
     def update(self, outcome: Outcome) -> None:
         self._add(outcome.failure)
 
 
 class NoSolution(_Average):
-    """The share of predictions whose problem has no solution."""
+    """The share of forecasts that leave no plan."""
 
     def update(self, outcome: Outcome) -> None:
         self._add(~outcome.found)
 
 
 class Regret(_Average):
-    """The mean of (objective - optimum) / |optimum| over the feasible decisions (Eq. 22)."""
+    """The mean of (objective - optimum) / |optimum| over the feasible plans (Eq. 22)."""
 
     def update(self, outcome: Outcome) -> None:
         self._add(*outcome.regrets())
 
 
 class MeanObjective(_Average):
-    """The mean objective as it turned out, the mean optimum and its mean size, over the decisions that were made."""
+    """The mean objective as it turned out, the mean optimum and its mean size, over the plans that were made."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The base of every method. It trains the predictor of a `DecisionModel`, and a method adds only its loss."""
+"""The base of every method. It trains the predictor of an `UntimedPolicy`, and a method adds only its loss."""
 
 import math
 from typing import Any
@@ -11,12 +11,13 @@ from torchmetrics import MetricCollection
 
 from datamodules.decisions import DecisionDataModule
 from datamodules.instances import Batch, Schema
-from odece.decisions.outcomes import Solved, has_relative_regret
+from odece.decisions.outcomes import Outcome, Solved, has_relative_regret
 from odece.decisions.solver import Solver
 from odece.forecasting.estimators import EstimatorPredictor
 from odece.forecasting.predictors import Forecast, arguments_of, require_usable
-from odece.policies.building import build_model, network_of
-from odece.policies.plans import own_variables
+from odece.forecasting.regression import Descent
+from odece.policies.building import make_predictor, start_predictor
+from odece.policies.untimed import UntimedPolicy
 from odece.training.metrics import Infeasibility, MeanObjective, NoSolution, Regret
 from odece.training.post_hoc import post_hoc_objective
 from odece.training.solver_callback import SolverCallback
@@ -38,13 +39,15 @@ class DecisionModule(Trainable):
         standardise: Scale features and parameters by their training means and deviations.
         warmup_epochs: First epochs that minimise the squared error instead of the method's loss.
         penalty: Also report post-hoc regret, with this penalty on corrections. For linear problems.
-        risk: An infeasibility to aim at. The trained model gets the margin that meets it on validation data, and the
+        risk: An infeasibility to aim at. The trained policy gets the margin that meets it on validation data, and the
             test also reports the regret where the test curve crosses it.
         confidence: Certify `risk` on the calibration split with this confidence, as `surefoot calibrate` does.
     """
 
     spread = False
     """Whether the network also forecasts each unknown's spread."""
+    descent: Descent | None = None
+    """The settings of a regression that comes before the epochs, if the method has one."""
     needs_linear = False
     """Whether the method reads the problem's matrices."""
     learns_costs = True
@@ -99,7 +102,7 @@ class DecisionModule(Trainable):
 
     def solve(self, forecast: Forecast, known: Tensor, margin: float | None = None) -> Solved:
         """The plans for a forecast, at the policy's own margin unless another is given."""
-        return self.model.rule.solve(forecast, known, margin)
+        return self.policy.rule.solve(forecast, known, margin)
 
     def squared_error(self, forecast: Forecast, batch: Batch) -> Tensor:
         require_usable(forecast.mean)
@@ -114,7 +117,7 @@ class DecisionModule(Trainable):
 
     @property
     def problem(self) -> Problem:
-        return self.model.problem
+        return self.policy.problem
 
     @property
     def linear(self) -> LinearProblem:
@@ -134,50 +137,45 @@ class DecisionModule(Trainable):
     # Training.
 
     def build(self, schema: Schema) -> None:
-        """Make the model for this data. Its predictor and its margin hold the module's weights."""
+        """Make the policy for this data. Its predictor and its margin hold the module's weights."""
+        if schema.layout is not None:
+            raise InputError("A task with `time` is fitted by odece.Recipe, which tunes its policy by simulation.")
         if (self.needs_linear or self.penalty is not None) and not isinstance(schema.problem, LinearProblem):
             who = type(self).__name__ if self.needs_linear else "penalty"
             raise InputError(f"{who} needs a linear problem, with no `shortfall`, `surplus` or `recourse`.")
         if self.penalty is not None and schema.problem.unknown_costs:
             raise InputError("penalty needs a problem whose costs are known.")
-        self.model = build_model(schema, self.hparams, self.spread, self.make_network, *self._given)
-        self.predictor = self.model.predictor
-        self.margin = self.model.rule.margin
-        self.model.rule.planner.solver = self.solver
-
-    def make_network(self, inputs: int, outputs: int) -> nn.Module:
-        return network_of(self.hparams, inputs, outputs)
+        self.policy = UntimedPolicy(schema, make_predictor(schema, self.hparams, self.spread, *self._given))
+        self.predictor = self.policy.predictor
+        self.margin = self.policy.rule.margin
+        self.policy.rule.planner.solver = self.solver
 
     def setup(self, stage: str) -> None:
-        if not hasattr(self, "model"):
+        if not hasattr(self, "policy"):
             self.build(self.data.schema)
         # The solver callback has just put itself in the place of `solver`.
-        self.model.rule.planner.solver = self.solver
+        self.policy.rule.planner.solver = self.solver
         if stage == "fit":
             self.require_trainable()
-            self.model.take_note_of(self.data)
+            self.policy.take_note_of(self.data)
 
     def require_trainable(self) -> None:
         """Refuse a task on which this method would leave some unknowns untrained, in silence."""
         name, problem = type(self).__name__, self.problem
         if self.trainer.strategy.root_device.type == "mps":
-            raise InputError("Decisions are judged in float64, which Apple's GPUs lack. Use the accelerator 'cpu'.")
-        if isinstance(self.model.predictor, EstimatorPredictor) and not self.takes_estimators:
+            raise InputError("Plans are judged in float64, which Apple's GPUs lack. Use the accelerator 'cpu'.")
+        if isinstance(self.predictor, EstimatorPredictor) and not self.takes_estimators:
             raise InputError(f"{name} trains a network. A scikit-learn forecaster needs odece.Recipe.")
-        if self.model.rule.planner.needs_scenarios and not self.learns_priced_rows:
+        if self.policy.rule.planner.needs_scenarios and not self.learns_priced_rows:
             raise InputError(f"{name} cannot learn rows with a `shortfall`, `surplus` or `recourse`. Use odece.Recipe.")
         if problem.unknown_costs and not self.learns_costs:
             raise InputError(f"{name} cannot learn unknown costs. Use odece.Recipe or odece.SPOPlus.")
 
     def on_fit_start(self) -> None:
-        self.model.finished = False
-        self.model.safety.certificate = None
+        self.policy.finished = False
+        self.policy.safety.certificate = None
         if self.trainer.ckpt_path is None:
-            self.start(self.data.split("train"), self.data.split("validation"))
-
-    def start(self, train: Batch, validation: Batch) -> None:
-        """Prepare a fresh predictor for training."""
-        self.model.start(self.data, self.standardise)
+            start_predictor(self.predictor, self.data, self.descent, self.standardise)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         # Lightning cannot clip a fused optimiser's gradients under mixed precision.
@@ -200,25 +198,27 @@ class DecisionModule(Trainable):
         self._sums.clear()
 
     def on_fit_end(self) -> None:
-        if self.risk is not None or self.model.must_finish:
+        if self.risk is not None or self.policy.rule.planner.needs_scenarios:
             self.finish(self.trainer)
 
     def finish(self, trainer: Trainer) -> None:
-        """Make the trained model ready to calibrate, and give it the margin that `risk` asks for."""
-        if not self.model.finished:
-            self.model.finish(self.data, self.risk, self.confidence)
+        """Make the trained policy ready to calibrate, and give it the margin that `risk` asks for."""
+        if not self.policy.finished:
+            self.policy.finish(self.data, self.risk, self.confidence)
 
     # Validation, tests and predictions.
 
     def predict_step(self, batch: Batch, index: int) -> Solved:
-        return self.model.decisions(batch)
+        return self.solve(self.policy.forecast(batch.features), batch.known)
 
     def validation_step(self, batch: Batch, index: int) -> None:
-        self.metrics.update(self.model.outcome(self.model.decisions(batch), batch))
+        self.metrics.update(
+            Outcome.of(self.problem, self.predict_step(batch, index), batch, self.policy.schema.measure)
+        )
 
     def test_step(self, batch: Batch, index: int) -> None:
-        solved = self.model.decisions(batch)
-        outcome = self.model.outcome(solved, batch)
+        solved = self.predict_step(batch, index)
+        outcome = Outcome.of(self.problem, solved, batch, self.policy.schema.measure)
         self.metrics.update(outcome)
         self.objectives.update(outcome)
         if self.penalty is not None:
@@ -236,7 +236,7 @@ class DecisionModule(Trainable):
         self._tested = self._report("test") | {"instances": instances}
         objective, optimum, size = self.objectives.compute().tolist()
         self.objectives.reset()
-        if self.problem.unknown_costs or self.model.rule.planner.needs_scenarios or self.model.schema.layout:
+        if self.problem.unknown_costs or self.policy.rule.planner.needs_scenarios:
             sense = -1 if self.problem.maximise else 1
             self._tested |= {"mean_objective": sense * objective, "mean_optimum": sense * optimum}
             self._tested["normalised_regret"] = (objective - optimum) / size if size else float("nan")
@@ -253,14 +253,18 @@ class DecisionModule(Trainable):
 
     def figures(self) -> dict[str, Any]:
         """The last test's figures, for `result.json`."""
-        test = self.data.split("test")
+        policy, test = self.policy, self.data.split("test")
         figures = self._tested | {"zero_optimum": int((~has_relative_regret(test.objective)).sum())}
         figures |= {"unsolvable": sum(self.data.unsolvable.values()), "data": self.data.origin()}
-        figures |= self.model.figures(test, self.risk)
-        return figures | ({"notice": self.model.schema.notice} if self.model.schema.notice else {})
+        if self.risk is not None and self.problem.rows:
+            point = policy.safety.curve(policy.sample(test)).matched(self.risk)
+            figures |= {"risk": self.risk, "margin": float(self.margin.size), "certified": bool(policy.certificate)}
+            figures["matched_regret"] = point.regret if point.infeasibility <= self.risk else math.nan
+        remarks = {"caveat": policy.safety.caveat, "notice": policy.schema.notice}
+        return figures | {name: remark for name, remark in remarks.items() if remark}
 
     def predictions(self, outputs: list[Any]) -> tuple[list[str], list[list[Any]]]:
-        names = own_variables(self.problem)
+        names = self.policy.variables
         rows = [
             (found, x) for solved in outputs for found, x in zip(solved.found.tolist(), solved.x.tolist(), strict=True)
         ]
@@ -270,11 +274,14 @@ class DecisionModule(Trainable):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stamp(checkpoint, self, "odece")
-        checkpoint["odece"] = self.model.to_data()
+        checkpoint["odece"] = self.policy.to_data()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = upgraded(checkpoint)["odece"]
-        if not hasattr(self, "model"):
+        if not hasattr(self, "policy"):
             self.build(Schema.from_data(saved["schema"]))
-        self.model.require_same_data(saved)
-        self.model.restore(saved)
+        if self.policy.source and saved["source"].get("signature") != self.policy.source["signature"]:
+            raise InputError("The checkpoint was trained on other data. Resume with the run's own config.yaml.")
+        if not self.policy.schema.matches(Schema.from_data(saved["schema"])):
+            raise InputError("The checkpoint is for another problem or other columns than this data has.")
+        self.policy.restore(saved)

@@ -54,4 +54,4 @@ class Odece(DecisionModule):
     def _rows(self, x: Tensor, forecast: Forecast, batch: Batch) -> Tensor:
         """(B, M) the predicted rows at x. Until a margin is measured, it neither tightens nor scales them."""
         unknown, tightening = self.margin(forecast)
-        return (self.problem.g(x, batch.known, unknown) + tightening) / self.margin.deviation
+        return (self.problem.g(x, batch.known, unknown) + tightening) / self.margin.row_spread

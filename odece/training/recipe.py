@@ -1,4 +1,4 @@
-"""Our recipe: a regression with a safety margin, which training on decisions then improves where it can."""
+"""Our recipe: a regression with a safety margin, which training on plans then improves where it can."""
 
 import math
 import warnings
@@ -11,8 +11,7 @@ from torch import nn
 
 from datamodules.instances import Batch
 from datamodules.table.datamodule import TableDataModule
-from odece.forecasting.predictors import Predictor
-from odece.forecasting.regression import Descent, fit_regression
+from odece.forecasting.regression import Descent, pace
 from odece.training.cost_methods import CostMethod
 from odece.training.timed_run import TimedRun
 from surefoot_base.checkpoints import stamp
@@ -21,19 +20,24 @@ from surefoot_base.migrations import upgraded
 from surefoot_base.trainable import Candidates
 
 _LONGEST_GRADIENT = 0.5
+_DESCENT = Descent()
+_OUT_OF_REACH = 1e6
+"""A candidate that cannot meet the risk ranks after all that can, by its infeasibility."""
 
 
-class _RowRecipe(CostMethod):
-    """Fits a regression, and then trains it on its decisions: with Odece for constraints, and SPO+ for costs.
+class Recipe(CostMethod):
+    """Fits a regression, and then trains it on its plans: with Odece for constraints, and SPO+ for costs.
 
     The regression and each epoch are candidates. The module ends with the one that has the least validation regret at
     the margin that meets `risk`. With no epochs, it is calibrated regression.
 
+    A task with time has nothing to train. Its policy is fitted and then tuned by simulation.
+
     Args:
         predictor: `auto` is an `mlp` or, in a task with time, the best of ridge, trees and a network. Or `linear`,
             `mlp`, `trees`, your own network, or any scikit-learn regressor. An `mlp` starts as ridge regression.
-        spread: Let a network also predict each parameter's deviation, so that margins widen where it is unsure.
-        risk: The infeasibility at which candidates are compared, and for which the kept model gets its margin.
+        spread: Let a network also predict each parameter's spread, so that margins widen where it is unsure.
+        risk: The infeasibility at which candidates are compared, and for which the kept policy gets its margin.
         alpha: Odece's aversion to infeasibility. Here the margin, not alpha, sets the risk.
         learning_rate: Of the epochs. Past 64 features, it and `regression_rate` fall in proportion.
         regression_steps: The most gradient steps of the regression. It stops once validation no longer gains.
@@ -53,9 +57,9 @@ class _RowRecipe(CostMethod):
         risk: float | None = 0.05,
         alpha: float = 0.7,
         learning_rate: float = 0.0003,
-        regression_steps: int = 3000,
-        regression_rate: float = 0.01,
-        regression_batch: int = 32,
+        regression_steps: int = _DESCENT.steps,
+        regression_rate: float = _DESCENT.learning_rate,
+        regression_batch: int = _DESCENT.batch_size,
         standardise: bool = True,
         patience: int | None = 1,
         **options: Any,
@@ -69,19 +73,34 @@ class _RowRecipe(CostMethod):
         require(0 < regression_rate < math.inf, "regression_rate", regression_rate, "positive")
         require(regression_batch >= 1, "regression_batch", regression_batch, "at least 1")
         require(patience is None or patience >= 1, "patience", patience, "at least 1, or null")
-        self.spread, self.descent = spread, Descent(regression_steps, regression_rate, regression_batch)
-        self.patience, self.candidates = patience or math.inf, Candidates()
-
-    def start(self, train: Batch, validation: Batch) -> None:
-        super().start(train, validation)
+        self.spread = spread
+        self.descent = Descent(regression_steps, regression_rate, regression_batch)
+        self.patience = patience or math.inf
         self.candidates = Candidates()
-        if isinstance(self.predictor, Predictor):
-            descent = self.descent._replace(learning_rate=self.descent.learning_rate * self.model.pace)
-            fit_regression(self.predictor, train, validation, descent)
+        self.timed: TimedRun | None = None
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def setup(self, stage: str) -> None:
+        if not isinstance(self.data, TableDataModule) or self.data.task.timing is None:
+            return super().setup(stage)
+        assert self.risk is not None
+        if self.timed is None or stage == "fit":
+            forecaster = self._given[0] if self._given else self.hparams["predictor"]
+            self.timed = TimedRun(self.data, self.risk, forecaster, self.hparams["predictor_args"])
+        warnings.filterwarnings("ignore", ".*(Total length of|running with no optimizer|this fit will run with no).*")
+
+    def on_fit_start(self) -> None:
+        if self.timed:
+            return self.timed.fit(self)
+        if self.trainer.ckpt_path is None:
+            self.candidates = Candidates()
+        super().on_fit_start()
+        self._stop_if_futile()
+
+    def configure_optimizers(self) -> Any:
+        if self.timed:
+            return None
         optimizer = super().configure_optimizers()
-        optimizer.param_groups[0]["lr"] = self.learning_rate * self.model.pace
+        optimizer.param_groups[0]["lr"] *= pace(self.policy.schema.feature_shape[-1])
         return optimizer
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
@@ -90,13 +109,16 @@ class _RowRecipe(CostMethod):
             nn.utils.clip_grad_norm_(self.parameters(), _LONGEST_GRADIENT)
 
     def score(self) -> float:
-        """The validation regret at the margin that meets the risk. The model takes that margin."""
+        """The validation regret at the margin that meets the risk. The policy takes that margin."""
         assert self.risk is not None
-        return self.model.score(self.data, self.risk)
-
-    def on_fit_start(self) -> None:
-        super().on_fit_start()
-        self._stop_if_futile()
+        samples = self.policy.seen_samples(self.data)
+        self.policy.rule.measure(*samples.values())
+        curve = self.policy.safety.curve(samples["validation"])
+        if not self.problem.rows:
+            return curve.at(0).regret
+        point = curve.matched(self.risk)
+        self.margin.size.fill_(point.margin)
+        return point.regret if point.infeasibility <= self.risk else _OUT_OF_REACH * (1 + point.infeasibility)
 
     def on_train_start(self) -> None:
         if self.global_step == 0:
@@ -113,50 +135,21 @@ class _RowRecipe(CostMethod):
             self._stop_if_futile()
 
     def _stop_if_futile(self) -> None:
-        if not self.model.has_gradient or self.candidates.waited >= self.patience:
+        if not self.policy.is_trainable or self.candidates.waited >= self.patience:
             self.trainer.should_stop = True
 
     def on_fit_end(self) -> None:
+        if self.timed:
+            return
         # With no validation after the start, there is nothing to choose from, and the last epoch stands.
         if self.candidates.step or self.candidates.waited:
             self.candidates.restore(self)
             self.kept_step = self.candidates.step
         trained = self.global_step if self.kept_step is None else self.kept_step
-        self.model.costs_only_rank = bool(trained and self.problem.unknown_costs)
+        self.policy.costs_only_rank = bool(trained and self.problem.unknown_costs)
         super().on_fit_end()
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_save_checkpoint(checkpoint)
-        if "optimizer_states" in checkpoint:
-            checkpoint["candidates"] = dict(vars(self.candidates))
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_load_checkpoint(checkpoint)
-        self.candidates.load(checkpoint.get("candidates", {}))
-
-
-class Recipe(_RowRecipe):
-    """Our default method. Without `time` it trains a regression on its decisions, and with it it tunes a policy."""
-
-    timed: TimedRun | None = None
-
-    def setup(self, stage: str) -> None:
-        if not isinstance(self.data, TableDataModule) or self.data.task.timing is None:
-            return super().setup(stage)
-        assert self.risk is not None
-        if self.timed is None or stage == "fit":
-            forecaster = self._given[0] if self._given else self.hparams["predictor"]
-            self.timed = TimedRun(self.data, self.risk, forecaster, self.hparams["predictor_args"])
-        warnings.filterwarnings("ignore", ".*(Total length of|running with no optimizer|this fit will run with no).*")
-
-    def on_fit_start(self) -> None:
-        return self.timed.fit(self) if self.timed else super().on_fit_start()
-
-    def configure_optimizers(self) -> Any:
-        return None if self.timed else super().configure_optimizers()
-
-    def on_fit_end(self) -> None:
-        return None if self.timed else super().on_fit_end()
+    # A task with time has no weights. Its run answers these hooks instead.
 
     def finish(self, trainer: Trainer) -> None:
         return None if self.timed else super().finish(trainer)
@@ -179,14 +172,19 @@ class Recipe(_RowRecipe):
         return self.timed.predictions() if self.timed else super().predictions(outputs)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if self.timed is None:
-            return super().on_save_checkpoint(checkpoint)
-        stamp(checkpoint, self, "odece")
-        checkpoint["odece"] = self.timed.saved
+        if self.timed:
+            stamp(checkpoint, self, "odece")
+            checkpoint["odece"] = self.timed.saved
+            return
+        super().on_save_checkpoint(checkpoint)
+        if "optimizer_states" in checkpoint:
+            checkpoint["candidates"] = dict(vars(self.candidates))
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if ("timed" in upgraded(checkpoint)["odece"]) != (self.timed is not None):
             raise InputError("The checkpoint and the data must both be of a task with `time`, or both of one without.")
-        if self.timed is None:
-            return super().on_load_checkpoint(checkpoint)
-        self.timed.saved = checkpoint["odece"]
+        if self.timed:
+            self.timed.saved = checkpoint["odece"]
+            return
+        super().on_load_checkpoint(checkpoint)
+        self.candidates.load(checkpoint.get("candidates", {}))

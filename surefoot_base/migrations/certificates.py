@@ -5,6 +5,10 @@ from typing import Any
 
 def risk_to_3(checkpoint: dict[str, Any]) -> None:
     """The policy now holds its risk and its confidence, and a caveat in place of a refutation. It has no samples."""
+    best = checkpoint.get("candidates", {}), checkpoint.get("callbacks", {}).get("KeepModel", {})
+    for weights in (checkpoint["state_dict"], *(each.get("weights") or {} for each in best)):
+        if "margin.deviation" in weights:
+            weights["margin.row_spread"] = weights.pop("margin.deviation")
     settings, saved = checkpoint["hyper_parameters"], checkpoint["odece"]
     stated = saved["certificate"] or saved["refutation"] or {}
     if certificate := saved["certificate"]:

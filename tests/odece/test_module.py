@@ -91,7 +91,7 @@ def test_each_method_learns_an_easy_problem(kind, options, unknown):
     test = data.split("test")
 
     def error():
-        x = model.solve(model.model.forecast(test.features), test.known).x
+        x = model.solve(model.policy.forecast(test.features), test.known).x
         return (model.problem.f(x, test.known) / test.objective - 1).abs().mean()
 
     before = error()
@@ -116,7 +116,7 @@ def test_a_model_built_in_python_loads_weights_only(kind, tmp_path):
     fitter.save_checkpoint(tmp_path / "model.ckpt")
     test = data.split("test")
     decisions = odece.load(tmp_path / "model.ckpt").decide_arrays(test.features.numpy(), test.known.numpy())
-    assert np.array_equal(decisions.x, model.solve(model.model.forecast(test.features), test.known).x)
+    assert np.array_equal(decisions.x, model.solve(model.policy.forecast(test.features), test.known).x)
     assert (decisions.objective > 0).all()
 
 
@@ -154,7 +154,7 @@ def test_a_plain_trainer_gives_a_model_its_risk_and_certificate():
     seed_everything(0, verbose=False)
     model, fitter = Odece(risk=0.1, confidence=0.95, standardise=True), trainer()
     fitter.fit(model, datamodule=small(calibration=300, test=300))
-    assert model.model.certificate.risk == 0.1 and model.margin.size == model.model.certificate.margin
+    assert model.policy.certificate.risk == 0.1 and model.margin.size == model.policy.certificate.margin
     assert 0.02 < fitter.test(model, fitter.datamodule, verbose=False)[0]["test/infeasibility"] < 0.13
 
 

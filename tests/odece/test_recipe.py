@@ -62,7 +62,7 @@ def test_the_regression_is_kept_if_odece_spoils_it(fit, small_knapsack, figures)
 
 def test_certificates_of_a_real_model_hold_on_its_population(runs):
     """Each of 200 calibrations draws 300 instances from a population whose infeasibility is known exactly."""
-    policy = odece.load(runs["network"] / "model.ckpt").model
+    policy = odece.load(runs["network"] / "model.ckpt")
     population = KnapsackWeights(generator="text", items=15, calibration=4000, seed=1).split("calibration")
     forecast, outcomes = policy.forecast(population.features), {}
 

@@ -54,8 +54,10 @@ def test_a_spreadsheets_table_gives_the_same_decisions(decide, week):
     assert decide("\ufeffNext week;;\r\n\r\n" + "\r\n;;\r\n".join(rows)) == decide(week)
 
 
-def test_a_row_without_a_solution_says_so(decide, week):
-    rows = decide(week.replace(",204,26", ",204,-1"))
+def test_a_row_without_a_solution_says_so(decide, week, tmp_path):
+    with pytest.raises(SystemExit, match="3"):
+        decide(week.replace(",204,26", ",204,-1"))
+    rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
     assert rows[1] == ["infeasible", "", "", "", "", ""] and rows[2:] == decide(week)[2:]
 
 
@@ -105,7 +107,7 @@ def test_calibration_takes_only_unseen_history(blend, examples, refusal, tmp_pat
 def test_any_methods_checkpoint_can_be_calibrated(fit, small_knapsack, tmp_path, method, file):
     run = fit(*small_knapsack, "--config", f"configs/odece/{method}.yaml")
     certificate = odece.calibrate(run / file, tmp_path / "safe.ckpt", 0.2).certificate
-    assert odece.load(tmp_path / "safe.ckpt").model.rule.margin.size == certificate.margin
+    assert odece.load(tmp_path / "safe.ckpt").rule.margin.size == certificate.margin
     assert certificate.instances == 200 and 10 < certificate.failures < 40
 
 
@@ -183,7 +185,9 @@ def stock(fit, tmp_path):
             f"Minimize\n x + 1000 y\nSubject To\n need: {row} >= 0\n{bounds}\nBinary\n y\nEnd"
         )
         np.savetxt(tmp_path / "h.csv", np.c_[feature, -feature, demand], "%g", ",", header="a,b,d", comments="")
-        (tmp_path / "t.yaml").write_text("model: m.lp\ntable: h.csv\nfeatures: [a]\nunknown: {d: {row: need}}")
+        (tmp_path / "t.yaml").write_text(
+            "model: m.lp\ntable: h.csv\nfeatures: [a]\nunknown: {d: {row: need}}\nrecourse: []"
+        )
         return fit(*QUICK, "--trainer.max_epochs=0", "--data.task", tmp_path / "t.yaml") / "model.ckpt"
 
     return model
@@ -217,5 +221,5 @@ def test_changed_features_and_repeated_discrete_history_are_noticed(stock, refus
     main(calibrate(model, output, 0.1, "--input", tmp_path / "new.csv"))
     (tmp_path / "t.yaml").write_text((tmp_path / "t.yaml").read_text().replace("[a]", "[b]"))
     assert "data has changed" in refusal(*calibrate(model, output, 0.1))
-    with pytest.warns(UserWarning, match="line 3: blank rows get no decision"):
+    with pytest.warns(UserWarning, match="line 3: blank rows get no plan"):
         assert len(decide("a,b\n1,0\n,\n0,0", model)) == 3

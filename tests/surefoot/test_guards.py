@@ -45,11 +45,17 @@ def trained(task, fit):
     return lambda history: fit(*options, "--data.task", task(history)) / "model.ckpt"
 
 
-def test_a_refuted_certificate_is_refused(trained, tmp_path, refusal):
-    history, safe = demands(), tmp_path / "safe.ckpt"
-    history.loc[850:, "d"] += 14
-    said = refusal("calibrate", "--ckpt_path", trained(history), "--max_infeasibility=0.05", "--output", safe)
-    assert "5% does not hold: of 150 held-out" in said and "`time`" in said and not safe.exists()
+def test_drift_is_refused_by_the_commands(task, trained, tmp_path, refusal):
+    drifting, safe = demands(seed=1), tmp_path / "safe.ckpt"
+    drifting.loc[850:, "d"] += 14
+    drifting.to_csv(new := tmp_path / "new.csv", index=False)
+    model = trained(demands())
+    assert "`time`" in refusal(
+        "calibrate", "--ckpt_path", model, "--max_infeasibility=0.05", "--output", safe, "--input", new
+    )
+    options = ["--config=configs/table.yaml", "--model.predictor=trees", f"--trainer.default_root_dir={tmp_path}/runs"]
+    assert "`time`" in refusal("fit", *options, "--data.task", task(drifting))
+    assert not safe.exists() and not list(tmp_path.glob("runs/*/model.ckpt"))
 
 
 def test_copies_in_a_calibration_table_count_once(trained, tmp_path):

@@ -143,12 +143,12 @@ def test_the_fallback_gives_the_safest_plan(policy):
 
 def test_arrays_must_be_encoded_and_the_docstring_says_so(policy, tmp_path):
     policy.save(tmp_path / "p.ckpt")
-    decider = odece.load(tmp_path / "p.ckpt")
-    encoded = decider.columns.encode(decider.read(NEW))
-    np.testing.assert_allclose(decider.decide_arrays(encoded).x[:, 0], policy.decide(NEW)["x"])
-    assert "encoded" in decider.decide_arrays.__doc__ and "Policy" in decider.decide_arrays.__doc__
+    loaded = odece.load(tmp_path / "p.ckpt")
+    encoded = loaded.columns.encode(loaded.read(NEW))
+    np.testing.assert_allclose(loaded.decide_arrays(encoded).x[:, 0], policy.decide(NEW)["x"])
+    assert "encoded" in loaded.decide_arrays.__doc__ and "Policy" in loaded.decide_arrays.__doc__
     with pytest.raises(surefoot.InputError, match="must be encoded; surefoot"):
-        decider.decide_arrays([[20, 1]])
+        loaded.decide_arrays([[20, 1]])
 
 
 def test_the_kitchen_runs(public_data):

@@ -1,10 +1,13 @@
 """Tasks without time keep their risk: with few rows, with inputs that are lacking, and in what-ifs."""
 
+import json
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from pandas.testing import assert_frame_equal
 from scipy.stats import norm
 from sklearn.linear_model import Ridge
@@ -13,6 +16,8 @@ from sklearn.tree import DecisionTreeRegressor
 import odece
 import surefoot
 from datamodules.table.task import read_task
+from odece.risk.checks import require_steady
+from surefoot.cli import main
 
 STOCK = "Minimize\n x\nSubject To\n need: x >= 1\nEnd"
 TWO_SOURCES = "Minimize\n x + 3 bought\nSubject To\n need: x + bought >= 1\n room: x <= 1\nEnd"
@@ -54,6 +59,31 @@ def test_too_few_rows_to_certify_still_fail_at_about_the_risk(task, rows, confid
         assert policy.certificate is None and f"errors of {rows} instances" in repr(policy)
         chances.append(chance_of_failing(policy.decide(new), new["heat"]))
     assert 0.02 < np.mean(chances) < 0.075
+
+
+DRIFTS = {"a trend": lambda share: 60 * share, "a late step": lambda share: 15 * (share > 0.9)}
+
+
+@pytest.mark.parametrize("drift", DRIFTS)
+@pytest.mark.parametrize(("rows", "split"), [(150, {}), (1000, {}), (1000, {"split": "chronological"})])
+def test_a_table_that_drifts_is_refused(task, drift, rows, split):
+    history = days(rows)
+    history["demand"] += DRIFTS[drift](np.arange(rows) / rows)
+    with pytest.raises(surefoot.InputError, match="Give the task a `time`"):
+        fitted(task(**split), history)
+
+
+def test_an_order_that_is_harmless_or_means_nothing_is_let_through(task):
+    history = days(600)
+    assert fitted(task(split="random"), history.iloc[np.argsort(history["demand"] - 10 * history["heat"])]).certificate
+    assert fitted(task(), history.sort_values("heat")).certificate
+    assert fitted(task(), history.assign(demand=history["demand"] - 15 * (history.index > 500))).certificate
+
+
+def test_rows_in_random_order_are_hardly_ever_taken_for_drift():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        require_steady(rng.standard_t(3, rng.integers(8, 2000)).round(rng.integers(3)), rng.uniform(0.01, 0.3), "")
 
 
 @pytest.fixture(scope="module")
@@ -143,36 +173,67 @@ def saved(task, tmp_path_factory):
     return path
 
 
-def plan_of(policy, new, **options):
-    return pd.DataFrame(policy.plans(policy.read(new), **options).columns)
-
-
 def test_another_risk_is_met_and_changes_nothing(saved):
-    policy, new = odece.load(saved), days(100, 99)
-    before = plan_of(policy, new)
+    policy, new = surefoot.load(saved), days(100, 99)
+    before = policy.decide(new)
     risks = (0.001, 0.01, 0.09, 0.1, 0.11, 0.3)
-    chances = [chance_of_failing(plan_of(policy, new, risk=risk), new["heat"]) for risk in risks]
+    chances = [chance_of_failing(policy.decide(new, risk=risk), new["heat"]) for risk in risks]
     assert chances == sorted(set(chances)) and chances[1] < 0.015 and 0.22 < chances[-1] < 0.35
-    assert_frame_equal(plan_of(policy, new), before)
-    assert_frame_equal(plan_of(policy, new, risk=0.1), before)
+    assert_frame_equal(policy.decide(new), before)
+    assert_frame_equal(policy.decide(new, risk=0.1), before)
 
 
 def test_another_model_keeps_the_forecaster_and_earns_its_own_certificate(task, saved, tmp_path):
-    def with_model(model, **keys):
-        other = read_task(task(model, **keys))
-        return policy.with_problem(other.problem_with(other.known, other.unknown))
+    policy, new = surefoot.load(saved), days(20, 99)
+    before = policy.decide(new)
 
-    policy, new = odece.load(saved), days(20, 99)
-    before = plan_of(policy, new)
+    def with_model(model):
+        return policy.with_model(task(model)["model"])
+
     assert with_model(STOCK).certificate == policy.certificate
     with_model("Minimize\n half\nSubject To\n need: 0.5 half >= 1\nEnd").save(tmp_path / "halves.ckpt")
-    halves = odece.load(tmp_path / "halves.ckpt")
-    np.testing.assert_allclose(plan_of(halves, new)["half"], 2 * before["x"])
+    halves = surefoot.load(tmp_path / "halves.ckpt")
+    np.testing.assert_allclose(halves.decide(new)["half"], 2 * before["x"])
     assert halves.certificate.risk == 0.1
     with pytest.warns(UserWarning, match="no optimum|cannot certify"):
         assert with_model(STOCK.replace("End", "Bounds\n x <= 310\nEnd")).certificate is None
-    priced = plan_of(with_model(STOCK, shortfall={"need": 2}), new)
-    np.testing.assert_allclose(priced["x"], 100 + 10 * new["heat"], atol=1.5)
+    assert_frame_equal(policy.decide(new), before)
+    other = read_task(task(TWO_SOURCES, known={"room": {"row": "room"}}))
     with pytest.raises(surefoot.InputError, match="same known and unknown"):
-        with_model(TWO_SOURCES, known={"room": {"row": "room"}})
-    assert_frame_equal(plan_of(policy, new), before)
+        odece.load(saved).with_problem(other.problem_with(other.known, other.unknown))
+
+
+@pytest.mark.filterwarnings("ignore:.*is missing")
+def test_a_checkpoint_without_samples_reads_its_history_again_or_refuses(task, tmp_path):
+    keys, new = task(table="h.csv"), pd.DataFrame({"heat": [20, None], "note": "x"})
+    days(600).to_csv(tmp_path / "h.csv", index=False)
+    (tmp_path / "t.yaml").write_text(json.dumps(keys, default=str))
+    policy = fitted(tmp_path / "t.yaml", None)
+    policy.save(path := tmp_path / "p.ckpt")
+    checkpoint = torch.load(path)
+    checkpoint["odece"]["samples"] = {}
+    torch.save(checkpoint, path)
+    assert_frame_equal(surefoot.load(path).decide(new), policy.decide(new))
+    days(601).to_csv(tmp_path / "h.csv", index=False)
+    with pytest.raises(surefoot.InputError, match=r"row 1: a value that is missing .* Fit again"):
+        surefoot.load(path).decide(new)
+    assert 2 < surefoot.load(path).decide(new[:1], risk=0.01)["x"][0] - policy.decide(new[:1])["x"][0] < 8
+
+
+@pytest.mark.parametrize(("forecaster", "keys"), [("trees", {}), ("auto", {"shortfall": {"need": 4}})])
+def test_where_nothing_is_trained_lightning_is_not_called_and_would_agree(task, fit, tmp_path, forecaster, keys):
+    days(400).to_csv(tmp_path / "h.csv", index=False)
+    (path := tmp_path / "t.yaml").write_text(json.dumps(task(table="h.csv", **keys), default=str))
+    with patch("lightning.Trainer.fit", side_effect=AssertionError):
+        fitted(path, None, forecaster, risk=0.1).save(tmp_path / "p.ckpt")
+    options = [f"--model.predictor={forecaster}", "--model.risk=0.1", "--model.confidence=0.95"]
+    run = fit("--config=configs/table.yaml", "--data.task", path, *options)
+    ours, theirs = (surefoot.load(each).decide(days(5)) for each in (tmp_path / "p.ckpt", run / "model.ckpt"))
+    assert_frame_equal(ours, theirs, check_exact=True)
+    main(["test", f"--config={run}/config.yaml", f"--ckpt_path={tmp_path}/p.ckpt"])
+
+
+def test_a_checkpoint_from_the_middle_of_a_run_gets_its_margin_as_it_is_loaded(fit, small_knapsack):
+    run = fit(*small_knapsack, "--trainer.max_epochs=1", "--model.risk=0.1", "--model.confidence=0.9")
+    assert odece.load(run / "checkpoints/last.ckpt").certificate == odece.load(run / "model.ckpt").certificate
+    assert odece.load(run / "model.ckpt").certificate.risk == 0.1

@@ -69,9 +69,9 @@ def test_the_other_verbs_take_a_checkpoint(run, verb, capsys, figures):
 
 def test_predict_writes_the_models_decisions(run):
     main(["predict", "--ckpt_path", str(run / "model.ckpt")])
-    table, decider = pd.read_csv(run / "predictions.csv"), odece.load(run / "model.ckpt")
-    test = KnapsackWeights(**decider.model.source["arguments"]).split("test")
-    np.testing.assert_array_equal(table[decider.variables], decider.decide_arrays(test.features, test.known).x)
+    table, policy = pd.read_csv(run / "predictions.csv"), odece.load(run / "model.ckpt")
+    test = KnapsackWeights(**policy.source["arguments"]).split("test")
+    np.testing.assert_array_equal(table[policy.variables], policy.decide_arrays(test.features, test.known).x)
 
 
 @pytest.mark.parametrize("verb", ["validate", "test", "predict"])

@@ -26,21 +26,17 @@ def calibrate(
         input: A table of history that training never saw. By default, the run's own calibration split.
         plot: Where the trade-off curve goes: .png, .svg or .pdf. By default, a .png beside the output.
     """
-    from odece.policies.calibration import calibrate_decider
-    from odece.policies.loading import decider_of
+    import odece
     from surefoot.cli.trade_off_plot import draw_trade_off
-    from surefoot_base.checkpoints import read_checkpoint
 
     picture = Path(plot or f"{output}.png")
     require(picture.suffix.lower() in PLOT_SUFFIXES, "plot", plot, f"a file ending in {', '.join(PLOT_SUFFIXES)}")
     for written in (output, picture):
         refuse_overwriting(written, ckpt_path, input)
-    decider = decider_of(read_checkpoint(ckpt_path, "odece"), ckpt_path)
-    certificate, curve, notice = calibrate_decider(decider, max_infeasibility, confidence, input)
-    decider.save(output)
+    certificate, curve, notice, by_rows = odece.calibrate(ckpt_path, output, max_infeasibility, confidence, input)
     draw_trade_off(picture, curve.trace(certificate.margin), certificate, notice)
     point = curve.at(certificate.margin)
-    what = "uncertain rows break" if decider.model.schema.measure == "rows" else "plans are infeasible"
+    what = "uncertain rows break" if by_rows else "plans are infeasible"
     claim = f"Certified: at most {100 * max_infeasibility:g}% of {what}, with {100 * confidence:g}% confidence."
     print(
         f"{claim}\n{ASSUMPTION}\n\n"
