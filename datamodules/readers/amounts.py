@@ -12,6 +12,10 @@ from datamodules.readers.cells import MISSING, CellError
 
 NO_NUMBER = MISSING | {"none"}
 """`None` is a gap among numbers, though among words it is a category."""
+UNSURE_MARK = (
+    "may have a decimal mark or a thousands separator. Save the numbers without thousands separators, or with other "
+    "than three decimals"
+)
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | {

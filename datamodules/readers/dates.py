@@ -1,10 +1,15 @@
-"""Dates and time stamps as people, spreadsheets and databases write them."""
+"""Dates and time stamps as people, spreadsheets and databases write them.
+
+A cell is split into its date and its time of day. Pandas reads the dates, but only by the formats that are listed here,
+since its own guess takes `Jan-19` for a day and lets the order of day and month change within a column.
+"""
 
 import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,9 +57,11 @@ _UNIX = re.compile(r"(\d{9,10})(?:\.\d+|(?:\d{3}){0,3})")
 _DIGITS_OF_A_DATE = re.compile(r"\d{4}(?:0[1-9]|1[0-2])[0-3]\d")
 _BETWEEN = re.compile(r" (?:-|to|bis) (?=\d)| ?[\u2013~] ?|/(?=\d{4}-\d\d-)|(?<=:\d\d)-(?=\d+[./-]\d+[./-])")
 """What stands between the start of an interval and its end."""
-_QUARTER = re.compile(r"(?P<year>\d{4})[ /-]?q(?P<quarter>[1-4])|q(?P<first>[1-4])[ /-]+'?(?P<last>\d\d|\d{4})")
-_SHORT_MONTH = re.compile(r"([^\W\d_]{3,})\.?[ '/-]+(\d\d)")
-_WEEK = re.compile(r"(\d{4})-?w(\d\d)(?:-?(\d))?")
+_QUARTER = re.compile(r"(?<!\d)([1-4])q|q([1-4])(?!\d)")
+_SHORT_MONTH = re.compile(r"([^\W\d_]{3,})\.?[ '/-]*\d\d")
+_DAY_FORMATS = ("%Y %m %d", "%Y m%m %d", "%d m%m %Y", "m%m %d %Y", "%d m%m %y", "m%m %d %y", "%G w%V %u")
+_PERIOD_FORMATS = ("%Y %m", "%m %Y", "%Y m%m", "m%m %Y", "m%m %y", "%Y")
+"""These are for dates as `_plain` writes them. A month, quarter or year stands for its first day."""
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[ T][0-2]\d:\d\d(?::\d\d)?)?", re.ASCII)
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal()
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -71,6 +78,10 @@ class _Day(NamedTuple):
     year_first: int | None = None
     """Only for three numbers of two digits."""
 
+    @property
+    def exists(self) -> bool:
+        return bool(self.day_first or self.month_first)
+
 
 class _Time(NamedTuple):
     """A time of day."""
@@ -82,13 +93,11 @@ class _Time(NamedTuple):
     interval: bool = False
 
 
-def is_time(text: str) -> bool:
-    """Whether a text, such as a column's title, is a date or a time stamp."""
-    try:
-        WrittenTimes([text])
-    except CellError:
-        return False
-    return True
+def are_times(texts: list[str]) -> list[bool]:
+    """Whether each text, such as a column's title, is a date or a time stamp."""
+    dates = [_date_and_time(text)[0] for text in texts]
+    days = _days(dates)
+    return [days[written].exists for written in dates]
 
 
 def times_of_day(cells: list[str]) -> Stamps:
@@ -128,19 +137,16 @@ class WrittenTimes:
         self._cells = cells
         self._iso = _iso_times(cells)
         self._times: dict[str, tuple[_Day, _Time]] = {}
-        days: dict[str, _Day] = {}
         distinct = dict.fromkeys(cells if self._iso is None else ())
         # From 2030 on, Unix time starts like a year. Few of its values go on like a month and a day.
         unix = 2 * sum(map(bool, map(_DIGITS_OF_A_DATE.match, distinct))) < len(distinct)
-        for cell in distinct:
+        parts = {cell: _date_and_time(cell, unix) for cell in distinct}
+        days = _days([written for written, _ in parts.values()]) if parts else {}
+        for cell, (written, time) in parts.items():
             if cell.casefold() in MISSING:
                 raise CellError(cell, "is no date. Fill it in, or delete the row")
-            try:
-                written, time = _split(cell, unix)
-                if written not in days:
-                    days[written] = _day(written)
-            except (ValueError, OverflowError):
-                raise CellError(cell, "is not a date or a time stamp, such as 2024-03-31 or 2024-03-31 14:00") from None
+            if not days[written].exists:
+                raise CellError(cell, "is not a date or a time stamp, such as 2024-03-31 or 2024-03-31 14:00")
             self._times[cell] = days[written], time
 
     def day_first(self) -> bool | None:
@@ -225,6 +231,15 @@ def _iso_times(cells: list[str]) -> np.ndarray | None:
     return None
 
 
+def _date_and_time(cell: str, rather_unix: bool = False) -> tuple[str, _Time]:
+    """A cell's `_plain` date and its time of day. The date is empty if the cell can be none."""
+    try:
+        written, time = _split(cell.removesuffix(".0"), rather_unix)
+        return _plain(written), time
+    except (ValueError, OverflowError):
+        return "", _Time()
+
+
 def _split(cell: str, rather_unix: bool = False) -> tuple[str, _Time]:
     """A cell's date, still as text, and its time of day. An interval gives its start."""
     text = " ".join(cell.lower().split())
@@ -266,51 +281,40 @@ def _time(hour: str, minute: str | None, second: str | None, half: str | None, z
     return _Time(total, 0.0 if zone.strip(" ()[]") in ("z", "utc", "gmt", "z[utc") else math.nan)
 
 
-def _day(text: str) -> _Day:
-    """The readings of a date without its time of day. A week, month, quarter or year stands for its first day."""
-    if week := _WEEK.fullmatch(text):
-        ordinal = date.fromisocalendar(*map(int, week.groups("1"))).toordinal()
-        return _Day(ordinal, ordinal)
-    if quarter := _QUARTER.fullmatch(text):
-        first_month = 3 * int(quarter["quarter"] or quarter["first"]) - 2
-        return _Day(*[_ordinal(quarter["year"] or quarter["last"], str(first_month), "1")] * 2)
-    if short := _SHORT_MONTH.fullmatch(text):
-        return _Day(*[_ordinal(short[2], _month(short[1]), "1")] * 2)
-    if re.search(r"[^\w ,./'()-]", text):
-        raise ValueError
-    numbers = re.findall(r"\d+", text)
-    words = re.findall(r"[^\W\d_]+", text)
+@lru_cache(maxsize=4096)
+def _plain(text: str) -> str:
+    """A date as numbers with spaces between them. A named month is written as `m3`, and a week as `w12`."""
+    if week := re.fullmatch(r"(\d{4})-?w(\d\d)(?:-?(\d))?", text):
+        return "{} w{} {}".format(*week.groups("1"))
     if compact := re.fullmatch(r"((?:19|20)\d\d)m?(\d\d)(\d\d)?", text):
-        numbers = list(filter(None, compact.groups()))
-        words = []
-    match [_month(word) for word in words if not _is_filler(word)], numbers:
-        case [], [year] if re.fullmatch(r"(?:18|19|20)\d\d", text):
-            readings = [_ordinal(year, "1", "1")] * 2
-        case ([], [year, month, day]) | ([month], [year, day]) if len(year) == 4:
-            readings = [_ordinal(year, month, day)] * 2
-        case [month], [day, year]:
-            readings = [_ordinal(year, month, day)] * 2
-        case ([month], [year]) | ([], [year, month]) if len(year) == 4:
-            readings = [_ordinal(year, month, "1")] * 2
-        case [], [month, year] if len(year) == 4:
-            readings = [_ordinal(year, month, "1")] * 2
-        case [], [first, second, year]:
-            readings = [_ordinal(year, second, first), _ordinal(year, first, second)]
-            readings.append(_ordinal(first, second, year))
-        case _:
-            raise ValueError
-    if not any(readings[:2]):
+        return " ".join(filter(None, compact.groups()))
+    if re.search(r"[^\w ,./'()-]", text) or (text.isdecimal() and not "1800" <= text < "2100"):
         raise ValueError
-    return _Day(*readings)
+    text = _QUARTER.sub(lambda quarter: f" {_MONTHS[3 * int(quarter[1] or quarter[2]) - 3].split()[0]} ", text)
+    words = [word for word in re.findall(r"\d+|[^\W\d_]+", text) if not _is_filler(word)]
+    return " ".join(word if word.isdecimal() else f"m{_month(word)}" for word in words)
 
 
-def _ordinal(year: str, month: str, day: str) -> int | None:
-    """None if there is no such date. A year of two digits lies from 1969 to 2068."""
-    if len(year) in (2, 4) and len(month) <= 2 and len(day) <= 2:
-        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        with suppress(ValueError):
-            return date(century + int(year), int(month), int(day)).toordinal()
-    return None
+def _days(dates: list[str]) -> dict[str, _Day]:
+    """The readings of some `_plain` dates. A year of two digits lies from 1969 to 2068."""
+    # pandas takes long to import, and a table with only ISO dates does without it.
+    import pandas as pd
+
+    distinct = list(dict.fromkeys(dates))
+
+    def read(*formats: str) -> list[int | None]:
+        ordinals = np.zeros(len(distinct), int)
+        for form in formats:
+            days = pd.to_datetime(distinct, format=form, errors="coerce")
+            ordinals[days.notna()] = days.dropna().to_numpy().astype("datetime64[D]").astype(int) + _EPOCH
+        return [ordinal or None for ordinal in ordinals.tolist()]
+
+    plain = read(*_DAY_FORMATS, *_PERIOD_FORMATS)
+    orders = zip(read("%d %m %Y", "%d %m %y"), read("%m %d %Y", "%m %d %y"), read("%y %m %d"), strict=True)
+    return {
+        written: _Day(sure, sure) if sure else _Day(*readings)
+        for written, sure, readings in zip(distinct, plain, orders, strict=True)
+    }
 
 
 def _is_filler(word: str) -> bool:

@@ -32,10 +32,10 @@ class Grid(NamedTuple):
 
 
 class Header(NamedTuple):
-    """A row that may be the header. Of two, the greater is the likelier."""
+    """The row that is taken for the header."""
 
     names_found: int
-    minus_line: int
+    line: int
     width: int
 
 
@@ -45,21 +45,17 @@ def find_header(rows: Iterable[Row], wanted: set[str]) -> Header:
     for line, row in islice(rows, HEADER_WITHIN):
         found = len(wanted & {fold(as_text(cell)) for cell in row})
         if best is None or found > best.names_found:
-            best = Header(found, -line, len(row))
+            best = Header(found, line, len(row))
         if found == len(wanted):
             break
     return best or Header(0, 0, 0)
-
-
-def is_total(cell: str) -> bool:
-    return fold(cell).rstrip(":") in _TOTALS
 
 
 def cut_out(
     path: str | Path, rows: Iterable[Row], start: Header, noun: str, hint: str = ""
 ) -> tuple[list[str], list[Sequence[Any]], list[int]]:
     """The titles, the columns and the rows' numbers, from the header on. `hint` is advice for too long a row."""
-    records = [record for record in rows if record[0] >= -start.minus_line]
+    records = [record for record in rows if record[0] >= start.line]
     if not records:
         raise InputError(f"{path}: the file is empty.")
     header = list(map(as_text, records[0][1]))
@@ -80,6 +76,6 @@ def cut_out(
     columns: list[Sequence[Any]] = [cells[place::width] for place in range(width)]
     # A table may stand away from the left edge, behind empty columns.
     names = next((column for column in columns if any(map(as_text, column))), None)
-    if names and is_total(last := as_text(names[-1])) and names.count(names[-1]) == 1:
+    if names and fold(last := as_text(names[-1])).rstrip(":") in _TOTALS and names.count(names[-1]) == 1:
         raise InputError(f"{path}, {noun} {lines[-1]}: {last!r} looks like a row of totals. Delete it, or rename it.")
     return header, columns, lines

@@ -31,9 +31,7 @@ def read_instances(path: Source, reading: Reading | None = None) -> list[Instanc
     The suffix tells which it is, or else the file's shape does.
     """
     rows = Rows(path)
-    has_places = any(
-        names_coordinates(cells) for line in rows.top if len(cells := re.split(r"[,;\t|]", line[:5000])) > 1
-    )
+    has_places = any(len(cells) > 1 and names_coordinates(cells) for cells in rows.top_cells())
     # So many rows can only be a table of places, which is quicker to read as one.
     is_long = has_places and rows.line_count > 2 * MAX_NODES + HEADER_WITHIN
     if not is_long and (instance := find_costs(rows) or find_points(rows)):

@@ -13,13 +13,14 @@ from surefoot_base.files import read_text
 MAX_BYTES = 1 << 20
 MAX_ENTRIES = 200_000
 """The most keys and values in a file, counting what an alias stands for each time that it is used."""
+_QUOTE = ' A name with a bracket, a brace, a colon or a star needs quotation marks, as in "need[{step}]". So does "-".'
 
 
 def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:
     """A file of `key: value` lines, with no key given twice. `as_text` keeps names like `no` and `007` as typed."""
     text = read_text(path, MAX_BYTES)
+    advice = " Indent with spaces alone." if "\n\t" in text else _QUOTE
     # YAML forbids tabs, which editors put in unseen.
-    advice = " Indent with spaces alone." if "\n\t" in text else ""
     text = text.expandtabs(4)
     loader = yaml.BaseLoader if as_text else yaml.SafeLoader
     try:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 
-from datamodules.readers.amounts import count_numbers, read_numbers, sure_mark
+from datamodules.readers.amounts import UNSURE_MARK, count_numbers, read_numbers, sure_mark
 from datamodules.readers.cells import CellError
-from datamodules.readers.delimited import split_rows
+from datamodules.readers.delimited import find_separator, split_rows
 from datamodules.readers.grids import Grid
 from datamodules.readers.numbers import quoted
 from datamodules.readers.table import FRAME, HEADER_WITHIN, PARQUET_SUFFIXES
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[str, PathLike[str], "pd.DataFrame"]
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 
+_LINE_START = 5_000
+"""So many characters of a line tell what kind of file it is in."""
 _BETWEEN_CELLS = "\0"
 """A row is kept as one text, since a large table has millions of cells. No text file holds this character."""
 
@@ -77,7 +79,13 @@ class Rows:
         last = last if self.tabular else last.strip()
         # Some programs mix tabs with spaces, to align numbers.
         spaced = not self.tabular and count_numbers(last.split())[0] == len(last.split()) > 1 and "," not in last
-        return "" if spaced else next((mark for mark in "\t;|," if mark in last), "")
+        separator = find_separator(self.path, last[:_LINE_START], set())
+        return separator if separator in last and not spaced else ""
+
+    def top_cells(self) -> list[Sequence[str]]:
+        """The cells of the `top` lines, which is quicker than to split all rows."""
+        text = "\n".join(line[:_LINE_START] for line in self.top)
+        return [cells for _, cells in split_rows(self.path, text, self.separator or ",")]
 
     def where(self, row: int) -> str:
         return f"{self.path}, {self._rows[row][0]}"
@@ -133,11 +141,7 @@ class Rows:
             self._mark = next(filter(None, (sure_mark(self.cells(row)) for row in range(len(self)))), "")
         if self._mark or (self.separator != ";" and "." in cell):
             return self._mark or "."
-        raise CellError(
-            cell,
-            "may have a decimal mark or a thousands separator. Save the numbers without thousands separators, or with "
-            "other than three decimals",
-        )
+        raise CellError(cell, UNSURE_MARK)
 
 
 def _joined(cells: Iterable[str]) -> str:

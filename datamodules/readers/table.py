@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from datamodules.readers.amounts import amount, count_numbers, is_word, read_numbers, sure_mark
+from datamodules.readers.amounts import UNSURE_MARK, amount, count_numbers, is_word, read_numbers, sure_mark
 from datamodules.readers.cells import MISSING, CellError, Cells, MixedCells, Stamps
 from datamodules.readers.dates import WrittenTimes, times_of_day
 from datamodules.readers.delimited import read_delimited
@@ -36,6 +36,8 @@ class Dialect(NamedTuple):
     sheets: Sequence[str] = ()
     wide: tuple[str, str] | None = None
     """The time column and the one unknown, if the table may have a column for each date in their place."""
+    daily: bool = False
+    """Whether the table holds rows to decide or to take in, and is not the history."""
 
 
 def read_table(
@@ -50,7 +52,7 @@ def read_table(
 
         grid = read_frame(source) if path is None else read_parquet(path)
     elif path.suffix.lower() in WORKBOOK_SUFFIXES:
-        grid = read_workbook(path, wanted, dialect.sheets if dialect else ())
+        grid = read_workbook(path, wanted, dialect.sheets, dialect.daily) if dialect else read_workbook(path, wanted)
     else:
         grid = read_delimited(path, wanted)
     if dialect and dialect.wide:
@@ -245,11 +247,7 @@ class Table:
         # pandas reads decimal points, and leaves 1,200 beside them as text.
         if self.path == FRAME and "," in cell and not self._sure_marks and any(map(_holds_fractions, known)):
             return "."
-        raise CellError(
-            cell,
-            "may have a decimal mark or a thousands separator. Save the numbers without thousands separators, or with "
-            "other than three decimals",
-        )
+        raise CellError(cell, UNSURE_MARK)
 
 
 def _own_mark(cell: str) -> str:

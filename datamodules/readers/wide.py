@@ -1,7 +1,9 @@
 """Turns a wide table, which has a column for each date, into a long one."""
 
+from itertools import compress
+
 from datamodules.readers.cells import Cells, MixedCells
-from datamodules.readers.dates import is_time
+from datamodules.readers.dates import are_times
 from datamodules.readers.grids import Grid
 from datamodules.readers.names import fold
 
@@ -13,7 +15,7 @@ def lengthened(grid: Grid, time: str, value: str) -> Grid:
     """
     if {fold(time), fold(value)} & set(map(fold, grid.header)):
         return grid
-    dated = {place: title for place, title in enumerate(grid.header) if is_time(title)}
+    dated = dict(compress(enumerate(grid.header), are_times(grid.header)))
     if not dated:
         return grid
     cells = []

@@ -24,25 +24,28 @@ class _Sheet(NamedTuple):
     """The first and the last cell of each merged range, as a row and a column that count from 0."""
 
 
-def read_workbook(path: str | Path, wanted: set[str], sheets: Sequence[str] = ()) -> Grid:
-    """The table on the named `sheets`, or else on the one whose header holds the most of the `wanted` folded names."""
+def read_workbook(path: str | Path, wanted: set[str], sheets: Sequence[str] = (), daily: bool = False) -> Grid:
+    """The table on the named `sheets`, or else on the one whose header holds the most of the `wanted` folded names.
+
+    A `daily` workbook, of rows to decide or to take in, need not have the sheets of the history's.
+    """
     found = _sheets(path, {fold(name) for name in sheets})
     if not found:
         raise InputError(f"{path}: the file is empty.")
     headers = {name: find_header(sheet.rows, wanted) for name, sheet in found.items()}
-    grids = {name: _table(path, found[name], headers[name], wanted) for name in _chosen(path, headers, sheets)}
+    chosen = _chosen(path, headers, sheets, daily)
+    grids = {name: _table(path, found[name], headers[name], wanted) for name in chosen}
     return next(iter(grids.values())) if len(grids) == 1 else _stacked(path, grids, wanted)
 
 
-def _chosen(path: str | Path, headers: dict[str, Header], stated: Sequence[str]) -> list[str]:
+def _chosen(path: str | Path, headers: dict[str, Header], stated: Sequence[str], daily: bool) -> list[str]:
     most = max(header.names_found for header in headers.values())
     likely = [name for name, header in headers.items() if header.names_found == most]
     spelt = {fold(name): name for name in headers}
     lacking = [name for name in stated if fold(name) not in spelt]
     if stated and not lacking:
         return list(dict.fromkeys(spelt[fold(name)] for name in stated))
-    # A day's workbook need not have the sheets of the history's.
-    if len(likely) == 1 or not most:
+    if (daily or not lacking) and (len(likely) == 1 or not most):
         return likely[:1]
     if lacking:
         raise InputError(f"{path}: `sheet`: there is no sheet {lacking[0]!r}.{suggestion(lacking[0], headers)}")
@@ -53,13 +56,12 @@ def _chosen(path: str | Path, headers: dict[str, Header], stated: Sequence[str])
 
 
 def _table(path: str | Path, sheet: _Sheet, start: Header, wanted: set[str]) -> Grid:
-    header_line = -start.minus_line
     # A sheet's rows are all as wide as its widest, so a note beside the table is a column without a title.
-    width = max(place for place, title in enumerate(dict(sheet.rows)[header_line], 1) if as_text(title))
+    width = max(place for place, title in enumerate(dict(sheet.rows)[start.line], 1) if as_text(title))
     rows = {line: list(row[:width]) for line, row in sheet.rows if any(map(as_text, row[:width]))}
     last_line = max(rows)
     for (top, left), (bottom, right) in sheet.merged:
-        if top + 1 > header_line and top + 1 in rows and left < width:
+        if top + 1 > start.line and top + 1 in rows and left < width:
             for line, column in product(range(top + 1, min(bottom + 1, last_line) + 1), range(left, width)):
                 if line in rows and column <= right:
                     rows[line][column] = rows[top + 1][left]

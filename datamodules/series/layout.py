@@ -101,7 +101,8 @@ class Layout:
     def read(self, source: Any) -> Table:
         """A table of rows to decide or to take in, which is written as the history was."""
         names = [*self.inputs, *self.unknown_columns, *self.timing.censored.values(), *self.state_columns]
-        return read_table(source, names, Dialect(self.missing, self.sheets, self.timing.wide(self.unknown_columns)))
+        dialect = Dialect(self.missing, self.sheets, self.timing.wide(self.unknown_columns), daily=True)
+        return read_table(source, names, dialect)
 
     def times(self, table: Table) -> np.ndarray:
         """When each row's step begins, in local time."""

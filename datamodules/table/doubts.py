@@ -20,7 +20,10 @@ from surefoot_base.errors import InputError
 
 _NEARLY_ALWAYS = 0.9
 """Prices are at times negative, so a column need not have the opposite sign in all its rows to be doubted."""
-_SLACK_WORDS = re.compile("slack|short|lost|unmet|unserved|shed|excess|over|backlog|penalty", re.IGNORECASE)
+_SLACK_WORDS = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:slack|short|lost|unmet|unserved|shed|excess|over|backlog|backorder|penalty)"
+)
+"""A word in a name must start so, as in `load_shed` or `loadShed`, and not in `finished`."""
 
 
 class _Placed(NamedTuple):
@@ -41,11 +44,6 @@ def refuse_doubts(
     """`values` holds each parameter's history. Any stated value of a test's key settles its doubt."""
     if "missing" not in task.given and (doubt := no_value_code(task, table)):
         raise InputError(doubt)
-    warn_of_doubts(task, known, unknown, values)
-
-
-def warn_of_doubts(task: Task, known: Placements, unknown: Placements, values: Mapping[str, np.ndarray]) -> None:
-    """The part of `refuse_doubts` that needs no table."""
     if not isinstance(task.model, LinearModel):
         return
     model, cells = filled_cells(task.model, {**known, **unknown})
@@ -78,7 +76,7 @@ def _numbers_that_disagree(placed: _Placed) -> str | None:
                 f"{name!r} would replace both {_described(placed.model, earlier)}, and "
                 f"{_described(placed.model, cell)}. These disagree, so something such as a fee would be lost. To "
                 "keep it, write the model as if the column were 0, and give its places `add: true`. If the numbers "
-                "mean nothing, give them `add: false`."
+                "mean nothing, give them `add: false`. An efficiency or its like belongs in `factor`."
             )
     return None
 
@@ -184,7 +182,10 @@ def _slack_fixed_beforehand(placed: _Placed) -> str | None:
 
 
 def _own_slack(model: LinearModel, row: Row, uses: Counter[int]) -> str | None:
-    """An unbounded variable that only this row has, and that mends it one for one at the row's highest price."""
+    """A variable that mends a row at the row's highest price, and that is named or shaped like a slack.
+
+    It has that shape if it has no bound, stands only in this row, and mends it one for one.
+    """
     lower, upper, _ = model.domain
     direction = 1 if np.isfinite(row.low) else -1
     sense = -1 if model.maximise else 1
@@ -195,17 +196,18 @@ def _own_slack(model: LinearModel, row: Row, uses: Counter[int]) -> str | None:
     }
     own = [j for j, cost in unit_costs.items() if uses[j] == 1 and cost > 0 and abs(row.entries[j]) == 1]
     highest = max(unit_costs.values(), default=0.0)
+    if highest <= 0 or len(row.entries) == 1:
+        return None
     stems = Counter(_stem(model.variables[j]) for j in row.entries)
     # The dearest of many sources that are drawn on in order of price, such as imports, is just one more.
     one_of_many = len(unit_costs) > 3 and any(upper[j] < np.inf for j in own)
     # A >= row's only source is the decision itself.
     only_source = len(unit_costs) == 1 and direction == 1
-    for j in own:
+    for j in (j for j, cost in unit_costs.items() if cost == highest):
         name = model.variables[j]
-        if upper[j] < np.inf or unit_costs[j] < highest or len(row.entries) == 1:
-            continue
         # One that is named like another, as `ship[south]` is like `ship[north]`, is of the same kind.
-        if _SLACK_WORDS.search(name) or not (one_of_many or only_source or stems[_stem(name)] > 1):
+        is_source = one_of_many or only_source or stems[_stem(name)] > 1
+        if _SLACK_WORDS.search(name) or (j in own and upper[j] == np.inf and not is_source):
             return name
     return None
 

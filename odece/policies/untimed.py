@@ -113,7 +113,7 @@ class UntimedPolicy:
     def read(self, source: Any, outcomes: bool = False) -> Table:
         """The table in a file or a DataFrame, which must have the inputs and, if asked, the outcomes."""
         names = self.columns.inputs + (self.columns.unknown if outcomes else [])
-        table = read_table(source, names, dialect_of(self.source.get("task", {})))
+        table = read_table(source, names, dialect_of(self.source.get("task", {}))._replace(daily=True))
         table.require(names)
         return table
 

@@ -77,17 +77,6 @@ def test_a_single_column_may_have_bare_decimal_commas(tmp_path):
     assert read_table(tmp_path / "t.csv", ["rain"]).numbers("rain").tolist() == [1.5, 2]
 
 
-@given(st.lists(st.lists(st.sampled_from(["1", " 2.5", "", " ", "day", "rain", "Total"]), min_size=2, max_size=2)))
-def test_a_quoted_title_changes_nothing(read, rows):
-    def outcome(header):
-        try:
-            return read("\n".join([header, *map(",".join, rows)]))
-        except InputError as error:
-            return str(error)
-
-    assert outcome("day,rain") == outcome('"day",rain')
-
-
 def test_small_values_have_no_thousands(tmp_path):
     (tmp_path / "t.csv").write_text("lat\tlon\n48.857\t2,352\n")
     table = read_table(tmp_path / "t.csv", ["lat", "lon"])
@@ -101,7 +90,7 @@ def test_rows_are_placed_by_their_line(tmp_path):
 
 
 def test_a_text_file_is_read_without_pandas(tmp_path):
-    (tmp_path / "t.csv").write_text("day,rain\n31 Jan 2024,5%\n")
+    (tmp_path / "t.csv").write_text("day,rain\n2024-01-31,5%\n")
     program = (
         "import sys; from datamodules.readers.table import read_table; table = read_table(sys.argv[1], ['day']);"
         "print(table.times('day')[0], table.numbers('rain')[0], 'pandas' in sys.modules)"

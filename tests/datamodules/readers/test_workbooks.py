@@ -9,7 +9,7 @@ from surefoot_base.errors import InputError
 
 @pytest.fixture
 def read(tmp_path):
-    def table(stated=(), edit=None, **sheets):
+    def table(stated=(), edit=None, daily=False, **sheets):
         book = openpyxl.Workbook()
         for name, rows in sheets.items():
             sheet = book.create_sheet(name)
@@ -18,7 +18,7 @@ def read(tmp_path):
         if edit:
             edit(sheet)
         book.save(tmp_path / "t.xlsx")
-        return read_table(tmp_path / "t.xlsx", ["when", "load"], Dialect(sheets=stated))
+        return read_table(tmp_path / "t.xlsx", ["when", "load"], Dialect(sheets=stated, daily=daily))
 
     return table
 
@@ -46,7 +46,9 @@ def test_of_two_sheets_with_the_columns_the_task_says_which_to_read(read):
     assert read(["NEW"], **sheets).text("load") == ["2"]
     both = read(["old", "new"], **sheets)
     assert both.numbers("load").tolist() == [1, 2] and both.place(1) == "row 2 of the sheet 'new'"
-    assert read(["old", "new"], today=sheets["new"]).text("when") == ["Tue"]
+    with pytest.raises(InputError, match="no sheet 'old'"):
+        read(["old", "new"], new=sheets["new"])
+    assert read(["old", "new"], daily=True, today=sheets["new"]).text("when") == ["Tue"]
 
 
 def test_a_merged_cell_holds_for_all_its_rows(read):

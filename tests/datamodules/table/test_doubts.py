@@ -1,5 +1,7 @@
 """A task that can mean two things is refused, with the key that settles it."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -74,12 +76,21 @@ def test_a_fee_beside_a_price_needs_add(read):
     assert read(DAYS, BATTERY.format(50, 50), unknown=places())
 
 
-def test_a_slack_of_its_own_needs_recourse(read):
-    model = "min x + 1.5 short st need: x + short >= 100"
+@pytest.mark.parametrize(
+    "rows", ["x + short >= 100", "2 x + 2 short >= 100", "x + short >= 100 Bounds short <= 500", "-x - short <= -100"]
+)
+def test_a_slack_of_its_own_needs_recourse(read, rows):
+    model = f"min x + 1.5 short st need: {rows}"
+    read = partial(read, unknown={"y": {"row": "need", "factor": -1 if "-100" in rows else 1}})
     with pytest.raises(InputError, match=r'`recourse: \["short"\]`.*`recourse: \[\]`'):
         read(DAYS, model)
     assert read(DAYS, model, recourse=[])[0].problem.rows == ["need"]
     assert read(DAYS, model, recourse=["short"])[0].problem.rows == []
+
+
+def test_a_dear_source_with_a_limit_is_no_slack(read):
+    model = "min x + 2 finished st need: x + finished >= 100 Bounds finished <= 50"
+    assert read(DAYS, model)[0].problem.rows == ["need"]
 
 
 def test_a_known_column_replaces_a_bound(read):
@@ -137,6 +148,13 @@ def test_a_task_past_a_limit_is_refused(tmp_path, text, message):
     (tmp_path / "m.lp").write_text("min x st need: x >= 1 End")
     (tmp_path / "task.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
+        read_task(tmp_path / "task.yaml")
+
+
+@pytest.mark.parametrize("name", ["*need", "need_{step}", "need[3]"])
+def test_a_name_that_yaml_misreads_is_told_to_be_quoted(tmp_path, name):
+    (tmp_path / "task.yaml").write_text(f"time: t\nunknown: {{y: {{row: {name}}}}}")
+    with pytest.raises(InputError, match=r"line 2: .* needs quotation marks"):
         read_task(tmp_path / "task.yaml")
 
 
