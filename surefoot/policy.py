@@ -4,12 +4,14 @@ import copy
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from datamodules.readers.frames import as_pandas
 from datamodules.readers.table import Table, fold
 from datamodules.table.layouts import problem_of
 from datamodules.table.task import Task, TaskSource, own_table, read_task
@@ -227,12 +229,15 @@ def load(
 def as_frame(plans: Plans, source: Any) -> pd.DataFrame:
     """Plans for the table in `source`. If that is a DataFrame, groups keep their own values, and not their text."""
     frame = pd.DataFrame(plans.columns)
-    if not isinstance(source, pd.DataFrame):
+    if isinstance(source, str | PathLike | None):
         return frame
+    source = as_pandas(source)
     own = {fold(str(name)): source.index.get_level_values(name) for name in source.index.names if name is not None}
     own |= {fold(str(name)): values for name, values in source.items()}
     for name in frame.columns[1 : list(frame.columns).index("status")]:
-        frame[name] = own[fold(name)].array[plans.rows]
+        # pandas cannot pick rows from Arrow's `string_view`, and the text that the plans hold is the same.
+        if "string_view" not in str(own[fold(name)].dtype):
+            frame[name] = own[fold(name)].array[plans.rows]
     # An index that repeats one of the result's columns would make that name ambiguous.
     if len(plans.rows) == len(source):
         frame.index = source.index[plans.rows]

@@ -16,14 +16,19 @@ from surefoot_base.extras import import_extra
 from surefoot_base.files import read_bytes
 
 
-def read_frame(frame: object) -> Grid:
-    """The columns, after the named levels of the index that no column repeats."""
-    # Frames of polars, Arrow and others offer this. Arrow's types keep whole numbers exact beside a null.
+def as_pandas(frame: object) -> pd.DataFrame:
+    """A frame of pandas, polars, Arrow or their like. Arrow's types keep whole numbers exact beside a null."""
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns") and not isinstance(frame, pd.DataFrame):
         frame = import_extra("pyarrow", "parquet", "the table").table(frame).to_pandas(types_mapper=pd.ArrowDtype)
     if not isinstance(frame, pd.DataFrame):
         hint = " For one row, write frame.iloc[[0]]." if isinstance(frame, pd.Series) else ""
         raise InputError(f"A table must be a DataFrame or a path, not a {type(frame).__name__}.{hint}")
+    return frame
+
+
+def read_frame(source: object) -> Grid:
+    """The columns, after the named levels of the index that no column repeats."""
+    frame = as_pandas(source)
     columns = [(_title(label), series) for label, series in frame.items()]
     taken = {fold(title) for title, _ in columns}
     levels = [

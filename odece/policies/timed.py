@@ -201,7 +201,7 @@ class TimedPolicy:
         plans = Plans.of(
             self.problem, rows, keys, np.where(plan.relaxed, RELAXED, plan.status), plan.objective, plan.x, columns
         )
-        return Plans({name: column[order] for name, column in plans.columns.items()}, rows[order])
+        return Plans({name: column[order] for name, column in plans.columns.items()}, table.source_rows[rows[order]])
 
     def update(self, source: Any, plans: Any = None) -> str:
         """Take in rows like the history's, and say in a sentence what came of it. `plans` are those that were used."""
