@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from datamodules.outliers import far_outside
-from datamodules.readers.table import MISSING, Table, fold
+from datamodules.readers.cells import MISSING
+from datamodules.readers.names import fold
+from datamodules.readers.table import Table
 from surefoot_base.errors import InputError
 
 MAX_CATEGORIES = 500
@@ -143,7 +145,7 @@ class Columns:
         for feature in self.features:
             name = feature.name
             lacking = feature.unmet(table) | (feature.blanks(table) & (name in self.seldom_blank))
-            _report(table, name, lacking)
+            _report(table, name, lacking, isinstance(feature, Categorical))
             if name in self.ranges:
                 lacking |= far_outside(table, name, self.ranges[name], _SET_ASIDE)
             parts.append(np.where(lacking[:, None], np.nan, feature.encode(table)))
@@ -163,16 +165,22 @@ class Columns:
         return cls(**data | {"features": features})
 
 
-def _report(table: Table, name: str, lacking: np.ndarray) -> None:
+def _report(table: Table, name: str, lacking: np.ndarray, categorical: bool = False) -> None:
     if lacking.any():
         row = int(lacking.argmax())
         cell = table.text(name)[row]
-        blank = cell.casefold() in MISSING
+        blank = cell.casefold() in MISSING or not categorical
         fault = f"{name!r} is missing" if blank else f"the category {cell!r} of {name!r} was not met in training"
         more = f" So it is in {lacking.sum()} rows in all." if lacking.sum() > 1 else ""
         warnings.warn(f"{table.where(row)}: {fault}. {_SET_ASIDE}{more}", stacklevel=3)
 
 
 def parameters(table: Table, names: Sequence[str]) -> np.ndarray:
-    """(rows, names) parameters, none of which may be missing."""
-    return np.stack([table.numbers(name) for name in names], 1) if names else np.zeros((len(table), 0))
+    """(rows, names) parameters, with NaN for those that are missing."""
+    return np.array([table.numbers(name, allow_missing=True) for name in names]).reshape(len(names), len(table)).T
+
+
+def complete_rows(table: Table, names: Sequence[str]) -> np.ndarray:
+    """The rows that have a value in all of some columns. Unless the task lists `missing` cells, all must."""
+    lacking = [np.isnan(table.numbers(name, allow_missing=bool(table.missing))) for name in names]
+    return np.flatnonzero(~np.any(lacking, 0))

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from datamodules.columns import Columns, parameters
+from datamodules.columns import Columns, complete_rows, parameters
 from datamodules.readers.table import Table
 from datamodules.series.layout import Layout
 from solvers.problems.base import Problem, restore
@@ -99,8 +99,10 @@ class Schema(NamedTuple):
 
 
 def table_instances(table: Table, columns: Columns) -> Instances:
-    """The instances of a table that has the true parameters."""
-    return Instances(columns.encode(table), parameters(table, columns.known), parameters(table, columns.unknown))
+    """The instances of a table with the true parameters. A row that lacks any of those is left out."""
+    rows = complete_rows(table, [*columns.known, *columns.unknown])
+    parts = columns.encode(table), parameters(table, columns.known), parameters(table, columns.unknown)
+    return Instances(*(part[rows] for part in parts))
 
 
 def block_names(blocks: Any) -> list[str]:

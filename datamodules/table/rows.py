@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from datamodules.cache import fingerprint
-from datamodules.columns import Categorical, Columns, Numeric, is_numeric
+from datamodules.columns import Categorical, Columns, Numeric, complete_rows, is_numeric
 from datamodules.instances import SPLITS, Instances, Schema, Split, table_instances
 from datamodules.outliers import usual_range, wild_rows
 from datamodules.readers.table import Table
@@ -35,22 +35,21 @@ class RowHistory(Splits):
         table.require(task.columns)
         self.task = task
         self.chronological = task.chronological
-        self._rows = _split(
-            table, [1 - sum(held_out), *held_out[:2]], None if task.chronological else arguments["seed"]
-        )
+        complete = complete_rows(table, [*task.known, *task.unknown])
+        seed = None if task.chronological else arguments["seed"]
+        self._rows = _split(table, len(complete), [1 - sum(held_out), *held_out[:2]], seed)
+        """Each split's places among the complete rows."""
         numeric = [name for name in task.features if is_numeric(table, name, task.categories)]
         if arguments["drop_outliers"]:
             effect = "Its row stays out of training and validation."
-            wild = wild_rows(table, [*numeric, *task.unknown], np.arange(len(table)), effect)
+            wild = wild_rows(table, [*numeric, *task.unknown], complete, effect)
             for split in ("train", "validation"):
                 if len(tame := self._rows[split][~wild[self._rows[split]]]) >= 2:
                     self._rows[split] = tame
-        features = [
-            (Numeric if name in numeric else Categorical).learn(table, name, self._rows["train"])
-            for name in task.features
-        ]
+        train = complete[self._rows["train"]]
+        features = [(Numeric if name in numeric else Categorical).learn(table, name, train) for name in task.features]
         ranges = {name: usual_range(table.numbers(name, allow_missing=True)) for name in [*numeric, *task.known]}
-        seldom_blank = [each.name for each in features if each.blanks(table)[self._rows["train"]].sum() < _USUAL_BLANKS]
+        seldom_blank = [each.name for each in features if each.blanks(table)[train].sum() < _USUAL_BLANKS]
         columns = Columns(features, list(task.known), list(task.unknown), ranges, seldom_blank)
         self.schema = Schema(problem, (columns.width,), columns, measure=task.measure)
         self._whole = whole = table_instances(table, columns)
@@ -74,11 +73,10 @@ class RowHistory(Splits):
         return None if "split" in self.task.given else self._whole
 
 
-def _split(table: Table, shares: Sequence[float], seed: int | None) -> dict[Split, np.ndarray]:
+def _split(table: Table, count: int, shares: Sequence[float], seed: int | None) -> dict[Split, np.ndarray]:
     """The test split has what the others' `shares` leave. With no seed, the splits follow the order of the rows."""
-    count = len(table)
     if count < FEWEST_ROWS:
-        raise InputError(f"{table.path}: has {count} rows, and training needs at least {FEWEST_ROWS}.")
+        raise InputError(f"{table.path}: has {count} rows with outcomes, and training needs at least {FEWEST_ROWS}.")
     order = np.arange(count) if seed is None else np.random.default_rng(seed).permutation(count)
     parts = np.split(order, (np.cumsum(shares) * count).round().astype(int))
     rows = dict(zip(SPLITS, map(np.sort, parts), strict=True))

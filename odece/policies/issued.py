@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.readers.table import Table, read_table
+from datamodules.columns import parameters
+from datamodules.readers.table import read_table
 from datamodules.series.panel import Group
 from datamodules.series.reading import coded
 from odece.policies.plans import own_variables
@@ -34,9 +35,9 @@ def read_plans(tracker: Tracker, source: Any, groups: list[Group]) -> Listed:
     table = read_table(source, [timing.time, *timing.group, *variables, *slots])
     table.require([timing.time, *timing.group])
     x = np.zeros((len(table), len(planner.problem.variables)))
-    x[:, early] = _numbers(table, [variables[column] for column in early])
+    x[:, early] = parameters(table, [variables[column] for column in early])
     x[np.isnan(x).any(1)] = np.nan
-    state = _numbers(table, slots) if all(map(table.has, slots)) else np.full((len(table), len(slots)), np.nan)
+    state = parameters(table, slots) if all(map(table.has, slots)) else np.full((len(table), len(slots)), np.nan)
     keys, codes = coded(table, timing.group)
     periods = layout.clock.periods(table.times(timing.time, layout.day_first)).tolist()
     listed, known = [], set(groups)
@@ -55,10 +56,6 @@ def read_plans(tracker: Tracker, source: Any, groups: list[Group]) -> Listed:
             )
         listed.append((period, keys[code], replace(entry, x=x[row], state=own_state, issued=True)))
     return listed
-
-
-def _numbers(table: Table, names: list[str]) -> np.ndarray:
-    return np.array([table.numbers(name, allow_missing=True) for name in names]).reshape(len(names), len(table)).T
 
 
 def beside(checkpoint: str | Path) -> Path:

@@ -56,6 +56,13 @@ def test_numbers_can_be_categories(edited):
     assert edited(old="split:", new="categories: [room]\nsplit:").schema.feature_shape == (13 + 9,)
 
 
+@pytest.mark.parametrize("cell", ["", "-999"])
+def test_a_row_with_no_value_for_a_parameter_is_left_out(edited, cell):
+    whole = orders(edited(old="split:", new="missing: [-999]\nsplit:"), "train")
+    rest = orders(edited("history.csv", ",25,11.54,", f",25,{cell},"), "train")
+    assert np.array_equal(rest, whole[1:])
+
+
 def test_history_without_a_solution_is_counted(edited):
     data = edited("history.csv", ",25,11.54,", ",-1,11.54,")
     with pytest.warns(UserWarning, match="1 of the 1200 instances in the train split have no optimum"):
