@@ -20,8 +20,8 @@ def read_mapping(path: str | Path, as_text: bool = False) -> dict[str, Any]:
     """A file of `key: value` lines, with no key given twice. `as_text` keeps names like `no` and `007` as typed."""
     text = read_text(path, MAX_BYTES)
     advice = " Indent with spaces alone." if "\n\t" in text else _QUOTE
-    # YAML forbids tabs, which editors put in unseen.
-    text = text.expandtabs(4)
+    # Editors and web pages put in tabs and no-break spaces unseen, which YAML does not take for space.
+    text = text.expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
     loader = yaml.BaseLoader if as_text else yaml.SafeLoader
     try:
         _checked_size(path, yaml.compose(text, loader), {})

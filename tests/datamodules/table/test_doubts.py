@@ -160,6 +160,8 @@ def test_a_name_that_yaml_misreads_is_told_to_be_quoted(tmp_path, name):
 
 def test_a_task_may_have_tabs_and_capitals(tmp_path):
     (tmp_path / "m.lp").write_text("min x st need: x >= 1 End")
-    (tmp_path / "task.yaml").write_text("Model: m.lp\t\nTime:\tt\nUnknown:\n\ty: {Row: need}\t\nMissing: [-, n/e]\n")
+    (tmp_path / "task.yaml").write_text(
+        encoding="utf-8", data="Model:\xa0m.lp\t\nTime:\tt\nUnknown:\n\ty: {Row: need}\t\nMissing: [-, n/e]\n"
+    )
     task = read_task(tmp_path / "task.yaml")
     assert (task.timing.time, task.unknown["y"][0].row, task.dialect.missing) == ("t", "need", ["-", "n/e"])
