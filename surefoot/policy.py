@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from datamodules.readers.frames import as_pandas
-from datamodules.readers.table import Table, fold
+from datamodules.readers.names import fold
+from datamodules.readers.table import Table
 from datamodules.table.layouts import problem_of
 from datamodules.table.task import Task, TaskSource, own_table, read_task
 from odece.forecasting.forecaster import Forecaster

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from datamodules.readers.cost_checks import check_costs, no_road_cost
+from datamodules.readers.grids import HEADER_WITHIN
 from datamodules.readers.lines import read_lines
 from datamodules.readers.matrices import find_matrix
 from datamodules.readers.pairs import find_pairs
@@ -12,7 +13,6 @@ from datamodules.readers.points import find_points
 from datamodules.readers.rows import Rows, Source
 from datamodules.readers.stop_titles import names_coordinates
 from datamodules.readers.stops import Reading, located_stops, read_stop_table
-from datamodules.readers.table import HEADER_WITHIN
 from datamodules.readers.tsplib import read_tour, read_tsplib
 from solvers.tsp.distances import MAX_NODES
 from solvers.tsp.instance import Instance

@@ -6,12 +6,12 @@ import numpy as np
 
 from datamodules.readers.amounts import amount
 from datamodules.readers.cost_checks import mirrored
+from datamodules.readers.grids import HEADER_WITHIN
 from datamodules.readers.names import fold
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
 from datamodules.readers.stop_titles import names_coordinates
-from datamodules.readers.table import HEADER_WITHIN
 from solvers.tsp import Instance
 from solvers.tsp.distances import MAX_NODES
 from surefoot_base.errors import InputError

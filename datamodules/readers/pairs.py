@@ -3,12 +3,12 @@
 import numpy as np
 
 from datamodules.readers.amounts import NO_NUMBER, amount
+from datamodules.readers.grids import HEADER_WITHIN
 from datamodules.readers.names import fold
 from datamodules.readers.numbers import quoted
 from datamodules.readers.rows import Rows
 from datamodules.readers.stop_names import stop_ids
 from datamodules.readers.stop_titles import names_coordinates, words
-from datamodules.readers.table import HEADER_WITHIN
 from solvers.tsp.distances import MAX_MAGNITUDE, MAX_NODES
 from solvers.tsp.instance import Instance
 from surefoot_base.errors import InputError

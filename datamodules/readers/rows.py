@@ -11,9 +11,9 @@ import numpy as np
 from datamodules.readers.amounts import UNSURE_MARK, count_numbers, read_numbers, sure_mark
 from datamodules.readers.cells import CellError
 from datamodules.readers.delimited import find_separator, split_rows
-from datamodules.readers.grids import Grid
+from datamodules.readers.grids import HEADER_WITHIN, Grid
 from datamodules.readers.numbers import quoted
-from datamodules.readers.table import FRAME, HEADER_WITHIN, PARQUET_SUFFIXES
+from datamodules.readers.table import FRAME, PARQUET_SUFFIXES
 from datamodules.readers.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from solvers.tsp.distances import MAX_MAGNITUDE
 from surefoot_base.errors import InputError

@@ -2,10 +2,11 @@
 
 import warnings
 
+from datamodules.readers.names import fold
 from datamodules.readers.stop_names import StopIndex
 from datamodules.readers.stop_times import is_time
 from datamodules.readers.stop_titles import DATES, coordinate_titles
-from datamodules.readers.table import Table, fold
+from datamodules.readers.table import Table
 from solvers.tsp import Instance
 from surefoot_base.errors import InputError
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from datamodules.readers.amounts import UNSURE_MARK, amount, count_numbers, is_word, read_numbers, sure_mark
-from datamodules.readers.cells import MISSING, CellError, Cells, MixedCells, Stamps
+from datamodules.readers.cells import CellError, Cells, MixedCells, Stamps
 from datamodules.readers.dates import WrittenTimes, times_of_day
 from datamodules.readers.delimited import read_delimited
-from datamodules.readers.grids import HEADER_WITHIN, Grid
+from datamodules.readers.grids import Grid
 from datamodules.readers.names import fold
 from datamodules.readers.wide import lengthened
 from datamodules.readers.workbooks import WORKBOOK_SUFFIXES, read_workbook
@@ -20,8 +20,6 @@ from surefoot_base.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["HEADER_WITHIN", "MISSING", "Dialect", "Table", "fold", "read_table"]
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 FRAME = "the DataFrame"
@@ -69,7 +67,8 @@ class Table:
         self._grid = grid
         self._wanted = wanted
         self._of_a_task = dialect is not None
-        self._missing = list(dialect.missing if dialect else ())
+        self.missing = list(dialect.missing if dialect else ())
+        """The task's own words and codes for "no value"."""
         self._identifiers: dict[str, tuple[list[str], np.ndarray]] = {}
         self._columns: dict[str, list[Cells]] = {}
         for title, cells in zip(grid.header, grid.columns, strict=True):
@@ -139,7 +138,7 @@ class Table:
         """Let the words and signs in a column be missing from its `numbers`. Returns the rows of new ones."""
         cells = self._without_missing(name).written
         words = {cell for cell in set(cells) if is_word(cell)}
-        self._missing += words
+        self.missing += words
         return [row for row, cell in enumerate(cells) if cell in words] if words else []
 
     def numeric_share(self, name: str) -> float:
@@ -177,13 +176,13 @@ class Table:
                 raise CellError(error.cell, f"{error.cause}. {advice}") from None
             if cells.stored is not None:
                 values = np.where(np.isnan(cells.stored), values, cells.stored)
-        codes = [found.value(found.marks[0]) for found in map(amount, self._missing) if found]
+        codes = [found.value(found.marks[0]) for found in map(amount, self.missing) if found]
         return np.where(np.isin(values, codes), np.nan, values)
 
     def _without_missing(self, name: str) -> Cells:
         """A column in which the task's own words for "no value" are empty cells."""
         cells = self._cells(name)
-        words = {word.strip().casefold() for word in self._missing}
+        words = {word.strip().casefold() for word in self.missing}
         if not words or not (gaps := {cell for cell in set(cells.written) if cell.casefold() in words}):
             return cells
         return MixedCells(

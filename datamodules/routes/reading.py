@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from datamodules.readers.names import fold
 from datamodules.readers.problems import read_costs
 from datamodules.readers.stop_names import StopIndex
 from datamodules.readers.stops import read_amounts, read_places
-from datamodules.readers.table import Table, fold, read_table
+from datamodules.readers.table import Table, read_table
 from datamodules.routes.faults import Faults
 from datamodules.routes.log import MAX_DAY_STOPS, Day, Log
 from datamodules.routes.order import ORDER_COLUMNS, driving_order

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from datamodules.columns import Categorical
-from datamodules.readers.table import Dialect, Table, fold, read_table
+from datamodules.readers.names import fold
+from datamodules.readers.table import Dialect, Table, read_table
 from datamodules.series.clock import Clock
 from datamodules.series.panel import Panel
 from datamodules.series.stamps import Stamping, read_times

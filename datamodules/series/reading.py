@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.readers.table import MISSING, Table
+from datamodules.readers.cells import MISSING
+from datamodules.readers.table import Table
 from datamodules.series.absent import NEVER, fill_absent, last_outcomes
 from datamodules.series.clock import DAY
 from datamodules.series.layout import Layout, Parameter, key_of

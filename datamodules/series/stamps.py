@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from datamodules.readers.cells import Stamps
-from datamodules.readers.table import Table, fold
+from datamodules.readers.names import fold
+from datamodules.readers.table import Table
 from datamodules.series.clock import DAY, HOUR
 from surefoot_base.errors import InputError, suggestion
 

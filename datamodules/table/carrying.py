@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from datamodules.readers.table import fold
+from datamodules.readers.names import fold
 from datamodules.table import entries
 from solvers.problems.placement import Place
 from surefoot_base.errors import InputError, suggestion

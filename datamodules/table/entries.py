@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from datamodules.readers.cells import as_text
-from datamodules.readers.table import fold
+from datamodules.readers.names import fold
 from surefoot_base.errors import InputError
 
 

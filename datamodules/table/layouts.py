@@ -9,7 +9,8 @@ import numpy as np
 from datamodules.columns import Categorical, is_numeric
 from datamodules.instances import Schema
 from datamodules.outliers import usual_range
-from datamodules.readers.table import FRAME, Table, fold
+from datamodules.readers.names import fold
+from datamodules.readers.table import FRAME, Table
 from datamodules.series.clock import Clock
 from datamodules.series.layout import Carried, Layout, Parameter, Timing
 from datamodules.series.panel import Panel

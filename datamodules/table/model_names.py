@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
-from datamodules.readers.table import fold
+from datamodules.readers.names import fold
 from solvers.problems.linear_model import LinearModel
 from solvers.problems.model_objects import as_pulp_spells
 from solvers.problems.placement import Place

@@ -6,7 +6,8 @@ import numpy as np
 
 from datamodules.readers.cells import CellError
 from datamodules.readers.dates import times_of_day
-from datamodules.readers.table import Table, fold
+from datamodules.readers.names import fold
+from datamodules.readers.table import Table
 from datamodules.series.absent import by_series
 from datamodules.series.clock import DAY, HOUR, WEEK, iso
 from datamodules.series.layout import Layout, Timing

@@ -12,7 +12,8 @@ from typing import Any
 
 from datamodules.instances import Measure, block_names
 from datamodules.readers.mappings import check_keys, folded, read_mapping
-from datamodules.readers.table import Dialect, Table, fold, read_table
+from datamodules.readers.names import fold
+from datamodules.readers.table import Dialect, Table, read_table
 from datamodules.series.clock import WEEKDAYS
 from datamodules.series.holidays import require_region
 from datamodules.series.layout import Timing
@@ -22,7 +23,8 @@ from datamodules.table.carrying import State, among_unknowns, read_horizon, read
 from datamodules.table.model_names import ModelNames, exactness, fields_of, matching
 from solvers.problems import CustomProblem, Problem
 from solvers.problems.base import Blocks
-from solvers.problems.model_files import LinearModel, read_model
+from solvers.problems.linear_model import LinearModel
+from solvers.problems.model_files import read_model
 from solvers.problems.model_objects import read_object
 from solvers.problems.placement import Place, Placements, SecondStage, parametrise
 from surefoot_base.classes import import_class

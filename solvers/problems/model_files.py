@@ -6,7 +6,6 @@ The readers are ours because SCIP's and HiGHS's pass over text that they do not 
 from pathlib import Path
 
 from solvers.problems.linear_model import Draft, LinearModel
-from solvers.problems.linear_model import Row as Row
 from solvers.problems.lp_format import read_lp
 from solvers.problems.mps_format import read_mps
 from surefoot_base.errors import InputError

@@ -16,7 +16,7 @@ from odece.risk.tradeoff import Rate
 from odece.risk.trial import Trial
 from solvers import InputError
 from solvers.linear import Domain
-from solvers.problems.model_files import LinearModel, Row
+from solvers.problems.linear_model import LinearModel, Row
 from solvers.problems.placement import Place, SecondStage, parametrise
 from solvers.solutions import Settings
 
