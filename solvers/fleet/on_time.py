@@ -25,6 +25,8 @@ HEAT = 0.3
 """At first a step may lose about this share of a mean leg's cost, and still be kept. It falls to 0."""
 PRICE_CHANGE = 1.02
 """The price of too much risk rises by this factor at each step while the plan has some, and else falls by it."""
+LEAST_PRICE = 0.01
+"""It stays above this share of a mean leg's cost. At less, the search would stray far from any plan that holds."""
 
 
 class _Judged(NamedTuple):
@@ -105,7 +107,7 @@ class _Search:
                 judged = self._judged(changed)
                 if judged.cost + price * judged.excess < bar:
                     plan = judged
-            price = min(price * PRICE_CHANGE, 1e18) if plan.excess else max(price / PRICE_CHANGE, leg / 100)
+            price = min(price * PRICE_CHANGE, 1e18) if plan.excess else max(price / PRICE_CHANGE, LEAST_PRICE * leg)
 
     def _padded(self, padding: float, start: _Judged | None, until: float, patience: float) -> _Judged | None:
         data = self._statement.data(self._optional, padding)
