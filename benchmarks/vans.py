@@ -23,11 +23,12 @@ from solvers.fleet.planning import Terms, fleet_plan
 from solvers.fleet.vehicles import Fleet
 from solvers.tsp.distances import distance_matrix
 from solvers.tsp.instance import Instance, Times
-from surefoot.routing import route
+from surefoot import route
 
 SECONDS = 30
 RISK = 0.05
-PADDINGS = (1.0, 1.3, 1.4, 1.5, 1.6, 1.7)
+PADDINGS = (1.0, 1.3, 1.35, 1.4, 1.45, 1.5)
+TOWN_PADDINGS = (1.0, 1.4, 1.5, 1.6, 1.7, 1.8)
 TOWN_ITERATIONS = 12_000
 
 
@@ -61,14 +62,16 @@ def worst_late_share(plan: Plan, delays: Delays, days: int = 50_000) -> float:
     return late
 
 
-def beside_even_padding(folder: Path, instance: Instance, whole: Terms, each: Terms, best: float | None) -> None:
-    """Plan on the first half of the log's days, and drive on the second. Each padding gets the effort of `each`."""
+def beside_even_padding(
+    folder: Path, instance: Instance, whole: Terms, paddings: dict[float, Terms], best: float | None
+) -> None:
+    """Plan on the first half of the log's days, and drive on the second. Each padding comes with its effort."""
     days = read_delays(folder / "delays.csv").days
     halves = Delays(days[: len(days) // 2]), Delays(days[len(days) // 2 :])
     distances = instance.distances()
     plans = {
         f"Padded by {padding:g}": fleet_plan(replace(instance, weights=padding * distances), each, costs=distances)
-        for padding in PADDINGS
+        for padding, each in paddings.items()
     }
     plans[f"Risk {RISK:.0%}"] = fleet_plan(instance, whole._replace(delays=halves[0], risk=RISK))
     print_header(instance.name, "Length", "Above the best", "Worst stop, first half", "Second half")
@@ -83,11 +86,11 @@ def risk(folder: Path, seed: int) -> None:
     instance = read_vrp(folder / "RC208.vrp")
     terms = Terms([instance.fleet], seed=seed, time_limit=2 * SECONDS)
     each = terms._replace(time_limit=2 * SECONDS / len(PADDINGS))
-    beside_even_padding(folder, instance, terms, each, best_known(folder, "RC208"))
+    beside_even_padding(folder, instance, terms, dict.fromkeys(PADDINGS, each), best_known(folder, "RC208"))
 
 
-def town(folder: Path, seed: int) -> None:
-    """An invented day of 200 stops in nine districts, with a depot outside and windows of 1 to 6 hours."""
+def invented_town() -> Instance:
+    """A day of 200 stops in nine districts, with a depot outside and windows of 1 to 6 hours."""
     random = np.random.default_rng(1)
     points = random.uniform(0, 45, (9, 2))[random.integers(9, size=201)] + random.normal(0, 3, (201, 2))
     points[0] = -10, 20
@@ -96,9 +99,13 @@ def town(folder: Path, seed: int) -> None:
     latest = earliest + np.append(800, random.choice([60, 120, 120, 240, 360], 200))
     times = Times(earliest, latest, random.uniform(5, 15, 201))
     demands = np.append(0.0, random.integers(3, 12, 200))
-    instance = Instance("An invented town", range(201), weights=minutes, demands=demands, times=times)
+    return Instance("An invented town", range(201), weights=minutes, demands=demands, times=times)
+
+
+def town(folder: Path, seed: int) -> None:
     terms = Terms([Fleet(30, 180)], seed=seed, iterations=TOWN_ITERATIONS)
-    beside_even_padding(folder, instance, terms, terms._replace(iterations=TOWN_ITERATIONS // 3), None)
+    each = terms._replace(iterations=TOWN_ITERATIONS // 3)
+    beside_even_padding(folder, invented_town(), terms, dict.fromkeys(TOWN_PADDINGS, each), None)
 
 
 def limits(folder: Path, seed: int) -> None:
