@@ -93,17 +93,18 @@ def _stacked(path: str | Path, grids: dict[str, Grid], wanted: set[str]) -> Grid
 def _sheets(path: str | Path, named: set[str]) -> dict[str, _Sheet]:
     """The sheets that hold anything, and are visible or named. A formula gives the value that was saved with it."""
     calamine = import_extra("python_calamine", "excel", path)
+    gives_merges = Path(path).suffix.lower() != ".ods"
     sheets = {}
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(prepared(path, read_bytes(path))))
         for about in book.sheets_metadata:
             shown = about.visible == calamine.SheetVisibleEnum.Visible or fold(about.name) in named
             if shown and about.typ == calamine.SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=gives_merges)
                 require_room(path, *(sheet.end or (0, 0)))
                 rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
                 filled = [row for row in rows if any(map(as_text, row[1]))]
-                sheets[about.name] = _Sheet(filled, sheet.merged_cell_ranges or [])
+                sheets[about.name] = _Sheet(filled, sheet.merged_cell_ranges if gives_merges else [])
     except calamine.CalamineError as error:
         raise InputError(f"{path}: cannot be read as a workbook: {error}. Save it again, with no password.") from error
     return {name: sheet for name, sheet in sheets.items() if sheet.rows}

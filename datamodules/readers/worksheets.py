@@ -25,6 +25,8 @@ _CELL = re.compile(
     rb'<(?P<space>(?:\w+:)?)c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>.*?</(?P=space)c>', re.DOTALL
 )
 _NO_VALUE = re.compile(rb"<(?:\w+:)?f\b(?:[^<>]*/>|[^<>]*>[^<>]*</[\w:]+>)\s*(?:<(?:\w+:)?v ?(?:/>|></[\w:]+>)\s*)?</")
+_ROWS_MERGED = re.compile(rb'number-rows-spanned="(?!1")')
+"""OpenDocument's mark of a merged cell. Calamine would give its other rows as empty."""
 
 
 def prepared(path: str | Path, content: bytes) -> bytes:
@@ -36,6 +38,8 @@ def prepared(path: str | Path, content: bytes) -> bytes:
             members = {name: archive.read(name) for name in archive.namelist()}
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
         return content  # Calamine reads an older format, or says what is wrong.
+    if _ROWS_MERGED.search(members.get("content.xml", b"")):
+        raise InputError(f"{path}: cells that are merged over rows cannot be read from .ods. Save it as .xlsx.")
     sheets = {name: _sheet(path, xml) for name, xml in members.items() if re.search(r"worksheets/[^/]*\.xml$", name)}
     if all(xml == members[name] for name, xml in sheets.items()):
         return content

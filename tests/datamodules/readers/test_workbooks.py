@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime
 
 import openpyxl
@@ -55,6 +56,22 @@ def test_a_merged_cell_holds_for_all_its_rows(read):
     rows = [["A title"], ["when", "load"], ["Mon", 1], [None, 2], ["Tue", 3]]
     table = read(edit=lambda sheet: [sheet.merge_cells(cells) for cells in ("A1:B1", "A3:A4")], data=rows)
     assert table.text("when") == ["Mon", "Mon", "Tue"]
+
+
+def test_opendocument_is_read_unless_its_rows_are_merged(tmp_path):
+    def table(spanned):
+        cell = '<table:table-cell office:value-type="string" table:number-rows-spanned="{}"><text:p>{}</text:p>'
+        cells = [cell.format(rows, text) + "</table:table-cell>" for rows, text in [(1, "when"), (spanned, "Mon")]]
+        rows = "".join(f"<table:table-row>{each}</table:table-row>" for each in cells)
+        with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            archive.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
+        return read_table(tmp_path / "t.ods", ["when"])
+
+    assert table(1).text("when") == ["Mon"]
+    with pytest.raises(InputError, match="merged over rows"):
+        table(2)
 
 
 def test_a_formula_with_no_saved_value_is_named_where_it_matters(read):
