@@ -134,7 +134,7 @@ def fitting(path: str | Path, what: str) -> Iterator[None]:
     try:
         with trusting():
             yield
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, RuntimeError, MemoryError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path}: its settings or weights do not fit {what} as it is now: {cause}") from error
 

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import json
 import os
 import re
@@ -40,13 +41,22 @@ _TORCH_WRITE_FAILURE = re.compile(r"PytorchStreamWriter|unexpected pos|iostream|
 def read_bytes(path: str | Path, limit: int = MAX_BYTES) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     with _reading(path), Path(path).open("rb") as file:
-        is_packed = file.peek(2).startswith(_GZIP)
-        content = (gzip.GzipFile(fileobj=file) if is_packed else file).read(limit + 1)
-    if len(content) > limit:
-        raise InputError(
-            f"{path}: {'unpacks to' if is_packed else 'holds'} more than the limit of {limit / 2**20:g} MB."
-        )
-    return content
+        _require_within(path, "holds", os.fstat(file.fileno()).st_size, limit)
+        # A pipe or a device shows its size only as it is read.
+        content = file.read(limit + 1)
+        _require_within(path, "holds", len(content), limit)
+        if not content.startswith(_GZIP):
+            return content
+        # It is measured before it is unpacked, so a refusal takes no memory.
+        with gzip.open(io.BytesIO(content)) as unpacked:
+            while unpacked.read(1 << 18):
+                _require_within(path, "unpacks to", unpacked.tell(), limit)
+        return gzip.decompress(content)
+
+
+def _require_within(path: str | Path, verb: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{path}: {verb} more than the limit of {limit / 2**20:g} MB.")
 
 
 def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
