@@ -22,6 +22,7 @@ from odece.policies.plans import Plans
 from odece.policies.timed import TimedPolicy
 from odece.policies.untimed import UntimedPolicy
 from odece.risk.certificate import Certificate
+from odece.risk.certified import DEFAULT_RISK
 from solvers.solutions import Settings
 from surefoot_base.checkpoints import files_named_by, plain
 from surefoot_base.classes import trusted_modules, trusting
@@ -29,7 +30,6 @@ from surefoot_base.errors import InputError, require
 from surefoot_base.files import refuse_overwriting
 
 TableSource: TypeAlias = pd.DataFrame | str | Path
-DEFAULT_RISK = 0.05
 
 
 class Policy:
@@ -72,7 +72,10 @@ class Policy:
     def fit(self, history: TableSource | None = None) -> "Policy":
         """Learn from a DataFrame or a file of raw values, by default the task's own table. Returns the policy."""
         self._fit = self._fitted(self._task, self._history(history))
-        self._note(history)
+        if isinstance(history, str | Path):
+            self._read = [*self._read, history]
+        self._read = sorted({str(Path(path).absolute()) for path in self._files()})
+        self._fit.source = self._fit.source | {"files": self._read}
         return self
 
     def decide(
@@ -163,8 +166,7 @@ class Policy:
             # Loading and deciding do without this import.
             from surefoot.fitting import fit_recipe
 
-            settings = {"risk": self.risk, "confidence": self.confidence, "predictor_args": self._predictor_args}
-            return fit_recipe(task, table, self.forecaster, self.seed, **settings)
+            return fit_recipe(task, table, self.forecaster, self.seed, self.risk, self.confidence, self._predictor_args)
 
     def _plans(self, new: TableSource, fallback: bool, explain: bool, risk: float | None) -> Plans:
         require(risk is None or _is_share(risk), "risk", risk, "between 0 and 1, such as 0.01")
@@ -175,10 +177,6 @@ class Policy:
     def _update(self, observed: TableSource, plans: TableSource | None) -> str:
         with self._trusting():
             return self._require_timed("takes in outcomes").update(observed, plans)
-
-    def _note(self, source: Any) -> None:
-        if isinstance(source, str | Path):
-            self._read = [*self._read, Path(source).absolute()]
 
     def _files(self) -> list[Any]:
         """Those that the policy was made from. No output may replace them."""

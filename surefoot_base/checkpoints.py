@@ -140,7 +140,7 @@ def fitting(path: str | Path, what: str) -> Iterator[None]:
 
 
 def files_named_by(checkpoint: dict[str, Any]) -> list[str]:
-    """The task, model, history and other data that a checkpoint was made from. No output may replace them."""
+    """The task, model, history and other data that a checkpoint was made from, even if they have moved since."""
 
     def texts(value: Any) -> list[str]:
         if isinstance(value, dict | list):
@@ -148,4 +148,4 @@ def files_named_by(checkpoint: dict[str, Any]) -> list[str]:
         return [value] if isinstance(value, str) else []
 
     sources = [checkpoint.get("odece", {}).get("source"), checkpoint.get("datamodule_hyper_parameters")]
-    return [text for text in texts(sources) if os.path.isfile(text)]  # noqa: PTH113
+    return [text for text in texts(sources) if Path(text).is_absolute() or os.path.isfile(text)]  # noqa: PTH113

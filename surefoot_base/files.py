@@ -131,6 +131,15 @@ def refuse_overwriting(output: str | Path, *inputs: str | Path | None, checkpoin
         raise InputError(f"{output}: is {old}, and would be overwritten by {new}. Choose another name, or delete it.")
 
 
+def refuse_overwriting_by_plans(output: str | Path, *inputs: str | Path) -> None:
+    """The same for a table of plans. Inputs move with their folder, so a file with the name of one must hold plans."""
+    refuse_overwriting(output, *inputs, checkpoint=False)
+    start = _start_of(Path(output))
+    is_namesake = _resolved(output).name in {Path(path).name for path in inputs}
+    if is_namesake and start and not re.search(_OURS["decisions.csv"], start):
+        raise InputError(f"{output}: has the name of an input file, holds no plans, and would be overwritten.")
+
+
 def refuse_overwriting_folder(folder: str | Path, names: Iterable[str], *inputs: str | Path | None) -> None:
     """The same for the folder of a back-test, whose files of these `names` may replace only an earlier back-test's."""
     if any(path.is_file() for path in (_resolved(folder), *_resolved(folder).parents)):

@@ -36,8 +36,7 @@ def contents(folder):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"{DECIDE} {output}" for output in ("history.csv", "new/../heating.lp", "run/model.ckpt")),
-        pytest.param(f"{DECIDE} task.yaml", marks=pytest.mark.xfail(strict=True)),
+        *(f"{DECIDE} {output}" for output in ("history.csv", "new/../heating.lp", "task.yaml", "run/model.ckpt")),
         "update --ckpt_path p.ckpt --input first.csv --output new/../history.csv",
         "update --ckpt_path p.ckpt --input first.csv --output second.csv",
         f"{BACK_TEST} task.yaml --output own",
@@ -49,6 +48,13 @@ def test_a_command_refuses_an_output_that_would_cost_a_file(home, monkeypatch, r
     before = contents(home)
     assert "overwritten" in refusal(*command.split())
     assert contents(home) == before and not Path("new").exists()
+
+
+def test_plans_replace_plans_whatever_their_name(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(home, tmp_path / "home"))
+    for _ in range(2):
+        main([*DECIDE.split(), "plans/history.csv"])
+    assert pd.read_csv("plans/history.csv")["status"].tolist() == ["optimal"]
 
 
 @pytest.mark.parametrize("name", ["history.csv", "first.csv"])

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 
 from surefoot_base.errors import counted
-from surefoot_base.files import refuse_overwriting
+from surefoot_base.files import refuse_overwriting, refuse_overwriting_by_plans
 
 NO_PLAN = 3
 """The exit status if an instance has no plan."""
@@ -41,7 +41,7 @@ def decide(
 
     refuse_overwriting(output, ckpt_path, input, model, checkpoint=False)
     policy = load(ckpt_path, time_limit=time_limit, threads=threads)
-    refuse_overwriting(output, *policy._files())
+    refuse_overwriting_by_plans(output, *policy._files())
     policy = policy if model is None else policy.with_model(model)
     plans, fitted = policy._plans(input, fallback, explain, risk), policy._require_fitted()
     plans.write(output)
