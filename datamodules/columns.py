@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Container, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -162,7 +162,7 @@ class Columns:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Columns":
         features = [Categorical(**entry) if "shares" in entry else Numeric(**entry) for entry in data["features"]]
-        return cls(**data | {"features": features})
+        return replace(cls(**data), features=features)
 
 
 def _report(table: Table, name: str, lacking: np.ndarray, categorical: bool = False) -> None:

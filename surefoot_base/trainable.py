@@ -12,9 +12,6 @@ class Trainable(LightningModule):
 
     monitor: str | None = None
     """The logged figure whose least value picks the model that a run keeps. With none, it keeps the last."""
-
-    first_score = math.nan
-    """That figure before the first step, for a module that starts from a fitted model."""
     keeps_best = False
     """Whether the module ends its training with that model by itself. If not, the command line sees to it."""
     kept_step: int | None = None

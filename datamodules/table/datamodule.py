@@ -48,7 +48,8 @@ class TableDataModule(DecisionDataModule):
     @classmethod
     def of(cls, history: RowHistory) -> "TableDataModule":
         """For a history that is already read."""
-        data = cls(**history.arguments | {"task": history.task.name})
+        arguments: dict[str, Any] = history.arguments | {"task": history.task.name}
+        data = cls(**arguments)
         data.hparams["task"] = history.arguments["task"]
         data.task = history.task
         data.history = history

@@ -20,7 +20,7 @@ from solvers.solutions import Solutions, Status
 _SCENARIO_VALUES = 4_000_000
 """Scenarios are made for so few instances at a time that they have about this many numbers."""
 _LEEWAY = 1e-6
-"""In deviations."""
+"""In spreads."""
 
 
 class Outlook(NamedTuple):

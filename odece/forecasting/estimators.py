@@ -15,12 +15,13 @@ import torch
 from torch import Tensor, nn
 
 from datamodules.instances import Batch
-from datamodules.splits import Splits
+from datamodules.sources import data_from
 from odece.forecasting import trees
 from odece.forecasting.predictors import Forecast
 from odece.forecasting.spreads import SpreadLine
 from odece.forecasting.templates import import_part, template_from_data, template_to_data
 from odece.forecasting.threads import one_thread
+from solvers.solutions import Settings
 from surefoot_base.archives import opened_archive
 from surefoot_base.arrays import packed, unpacked
 from surefoot_base.classes import import_class, import_object, path_of, trusting
@@ -211,10 +212,7 @@ class EstimatorPredictor(nn.Module):
         """The training rows, for a checkpoint that holds only where they came from."""
         source = self._stored["source"]
         try:
-            data = import_class(source["class"], Splits)(**source["arguments"])
-            if data.signature() != source["signature"]:
-                raise InputError("It has changed since.")
-            train = data.split("train")
+            train = data_from(source, Settings(time_limit=source.get("time_limit"))).split("train")
         except InputError as error:
             raise InputError(
                 f"The stored {type(self.template).__name__} was fitted under another version of scikit-learn, and the "

@@ -12,16 +12,11 @@ from datamodules.readers.workbooks import WORKBOOK_SUFFIXES
 from datamodules.series.clock import iso
 from solvers.problems import Problem
 from solvers.problems.two_stage import TwoStageProblem
-from solvers.solutions import Solutions
 from surefoot_base.errors import InputError
 from surefoot_base.spreadsheets import write_csv
 
 RELAXED = "relaxed"
 """The status of the safest plan that exists, where the margin left none."""
-
-
-def statuses(solutions: Solutions, relaxed: np.ndarray | bool) -> np.ndarray:
-    return np.where(relaxed, RELAXED, solutions.status)
 
 
 def own_variables(problem: Problem) -> list[str]:
@@ -77,12 +72,8 @@ def _rounded(values: np.ndarray) -> np.ndarray:
 
 
 def _cell(value: object) -> object:
-    return (
-        value
-        if not isinstance(value, float)
-        else None
-        if np.isnan(value)
-        else int(value)
-        if value.is_integer()
-        else value
-    )
+    if not isinstance(value, float):
+        return value
+    if np.isnan(value):
+        return None
+    return int(value) if value.is_integer() else value

@@ -22,7 +22,7 @@ from odece.decisions.rule import Rule
 from odece.forecasting.estimators import EstimatorPredictor
 from odece.forecasting.predictors import Forecast
 from odece.policies.blanks import outlook_with_blanks
-from odece.policies.plans import Plans, explained, own_variables, statuses
+from odece.policies.plans import RELAXED, Plans, explained, own_variables
 from odece.risk.certificate import Certificate
 from odece.risk.certified import Certified
 from odece.risk.checks import require_steady
@@ -149,8 +149,8 @@ class UntimedPolicy:
                 forecasts[rows] = outlook.mean.numpy()
                 margins[rows] = (problem.g(*given, unknown) - problem.g(*given, outlook.mean) + tightening).numpy()
         explanation = explained(problem, self.columns.unknown, forecasts, margins) if explain else []
-        results = statuses(solutions, relaxed), solutions.objective, solutions.x
-        return Plans.of(problem, np.arange(count), {}, *results, explanation)
+        status = np.where(relaxed, RELAXED, solutions.status)
+        return Plans.of(problem, np.arange(count), {}, status, solutions.objective, solutions.x, explanation)
 
     def decide_arrays(self, features: ArrayLike, known: ArrayLike | None = None) -> PlanArrays:
         """Plan from `features` (B, ...) as the predictor takes them, and `known` (B, K) in the problem's order.

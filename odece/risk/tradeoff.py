@@ -82,11 +82,6 @@ class TradeOff:
                 self._rates[margin] = self._rate(margin)
         return self._rates[margin]
 
-    @property
-    def points(self) -> list[Point]:
-        """Those measured so far, by margin."""
-        return sorted(self._points.values())
-
     def crossing(self, risk: float) -> tuple[float, float]:
         """Margins a sixteenth apart, of which the first meets `risk` and the second does not.
 
@@ -130,9 +125,9 @@ class TradeOff:
         tied = [margin for margin in _LADDER if self.rate(margin).infeasibility == least]
         return tied[len(tied) // 2]
 
-    def trace(self, start: float, step: float = 0.5) -> list[Point]:
+    def trace(self, start: float) -> list[Point]:
         """Measure margins from `start` downward, until half of the plans fail for being too bold."""
         margin = start
         while margin > LEAST_MARGIN and (self.at(margin).infeasibility - self.at(margin).no_solution) < 0.5:
-            margin -= step if margin <= 4 else 1
-        return self.points
+            margin -= 0.5 if margin <= 4 else 1
+        return sorted(self._points.values())

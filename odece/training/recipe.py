@@ -23,6 +23,8 @@ _LONGEST_GRADIENT = 0.5
 _DESCENT = Descent()
 _OUT_OF_REACH = 1e6
 """A candidate that cannot meet the risk ranks after all that can, by its infeasibility."""
+_NOTHING_TO_TRAIN = ".*(Total length of|running with no optimizer|this fit will run with no)"
+"""Lightning's remarks on a task with time, which has neither batches nor an optimiser."""
 
 
 class Recipe(CostMethod):
@@ -46,8 +48,11 @@ class Recipe(CostMethod):
         patience: Stop after this many epochs in a row that were no better. With null, run them all.
     """
 
+    risk: float
     monitor = "val/matched_regret"
-    keeps_best = learns_priced_rows = takes_estimators = True
+    keeps_best = True
+    learns_priced_rows = True
+    takes_estimators = True
     expects_costs = False
 
     def __init__(
@@ -82,11 +87,10 @@ class Recipe(CostMethod):
     def setup(self, stage: str) -> None:
         if not isinstance(self.data, TableDataModule) or self.data.task.timing is None:
             return super().setup(stage)
-        assert self.risk is not None
         if self.timed is None or stage == "fit":
             forecaster = self._given[0] if self._given else self.hparams["predictor"]
             self.timed = TimedRun(self.data, self.risk, forecaster, self.hparams["predictor_args"])
-        warnings.filterwarnings("ignore", ".*(Total length of|running with no optimizer|this fit will run with no).*")
+        warnings.filterwarnings("ignore", _NOTHING_TO_TRAIN)
 
     def on_fit_start(self) -> None:
         if self.timed:
@@ -110,7 +114,6 @@ class Recipe(CostMethod):
 
     def score(self) -> float:
         """The validation regret at the margin that meets the risk. The policy takes that margin."""
-        assert self.risk is not None
         samples = self.policy.seen_samples(self.data)
         self.policy.rule.measure(*samples.values())
         curve = self.policy.safety.curve(samples["validation"])
@@ -122,8 +125,7 @@ class Recipe(CostMethod):
 
     def on_train_start(self) -> None:
         if self.global_step == 0:
-            self.first_score = self.score()
-            self.candidates.consider(self, self.first_score, 0)
+            self.candidates.consider(self, self.score(), 0)
 
     def on_validation_epoch_start(self) -> None:
         if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:

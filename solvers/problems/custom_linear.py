@@ -19,7 +19,7 @@ _RULES = (
 )
 
 
-class CustomLinearProblem(LinearProblem, CustomProblem):
+class CustomLinearProblem(LinearProblem, CustomProblem):  # type: ignore[misc]
     """Stated as a `CustomProblem` is, and solved and stored as a `LinearProblem`, so that every method takes it.
 
     The objective may hold unknowns too. A checkpoint stores the terms, and so does not need the subclass.

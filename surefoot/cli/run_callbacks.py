@@ -47,11 +47,6 @@ class KeepModel(Callback):
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.clock = time.perf_counter()
 
-    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
-        # A module that starts from a fitted model scores it too.
-        if trainer.global_step == 0 and isinstance(module, Trainable):
-            self._consider(module, module.first_score)
-
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         self._tick()
 
@@ -71,12 +66,8 @@ class KeepModel(Callback):
             return
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
         self.history.append({"epoch": trainer.current_epoch} | {k: v for k, v in logged.items() if k.startswith("val")})
-        if isinstance(module, Trainable):
-            self._consider(module, logged.get(module.monitor or "", math.nan))
-
-    def _consider(self, module: Trainable, score: float) -> None:
-        if not module.keeps_best:
-            self.best.consider(module, score, module.global_step)
+        if isinstance(module, Trainable) and not module.keeps_best:
+            self.best.consider(module, logged.get(module.monitor or "", math.nan), module.global_step)
 
     def state_dict(self) -> dict[str, Any]:
         times = {"seconds": self.seconds, "total_seconds": self.total_seconds}

@@ -32,8 +32,6 @@ def back_test(
     """
     from datamodules.routes.task import ROUTING_TASK, read_task_file
 
-    if any(path.is_file() for path in (Path(output), *Path(output).parents)):
-        raise InputError(f"{output}: must be a folder, but a file is in the way.")
     keys = read_task_file(task, f"a task file with `time`, or {ROUTING_TASK}")
     if "log" in (key.strip().lower() for key in keys):
         if forecaster is not None or risk != RISK or state is not None or group is not None:
