@@ -3,5 +3,6 @@
 from dtsp.base import TourNetwork
 from dtsp.module import DecisionTransformer
 from dtsp.routing import load_model
+from dtsp.self_teaching import SelfTaughtTours
 
-__all__ = ["DecisionTransformer", "TourNetwork", "load_model"]
+__all__ = ["DecisionTransformer", "SelfTaughtTours", "TourNetwork", "load_model"]

@@ -1,4 +1,4 @@
-"""The transformer block of both the encoder and the decoder, and its cache of keys and values."""
+"""The networks' transformer blocks, and a cache of keys and values."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -39,6 +39,33 @@ class Block(nn.Module):
             attended = scaled_dot_product_attention(queries, keys, values, attn_mask=visible)
         tokens = self.attention_norm(tokens + self.mix(attended.transpose(1, 2).flatten(2)))
         return self.feed_forward_norm(tokens + self.feed_forward(tokens))
+
+
+class NearBlock(nn.Module):
+    """Attention that falls with distance, at a learned rate for each head, then a feed-forward layer."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(width, elementwise_affine=False)
+        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
+        self.slopes = nn.Parameter(-torch.linspace(3, 0, heads)[:, None, None])
+        self.mix = nn.Linear(width, width, bias=False)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width, elementwise_affine=False),
+            nn.Linear(width, 2 * width),
+            nn.ReLU(),
+            nn.Linear(2 * width, width, bias=False),
+        )
+
+    def forward(self, tokens: Tensor, apart: Tensor, bias: Tensor) -> Tensor:
+        """Update `tokens` (B, T, D), given their log distances `apart` (B, 1, T, T) and a further `bias`."""
+        projected = self.query_key_value(self.attention_norm(tokens)).unflatten(2, (3, len(self.slopes), -1))
+        queries, keys, values = (part.transpose(1, 2).flatten(0, 1) for part in projected.unbind(2))
+        bias = torch.addcmul(bias, self.slopes.to(apart.dtype), apart).flatten(0, 1)
+        weights = torch.baddbmm(bias, queries, keys.mT, alpha=keys.shape[2] ** -0.5).softmax(2)
+        attended = (weights @ values).unflatten(0, (len(tokens), -1)).transpose(1, 2).flatten(2)
+        tokens = tokens + self.mix(attended)
+        return tokens + self.feed_forward(tokens)
 
 
 class Cache:

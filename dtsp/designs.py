@@ -7,7 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from datamodules.tsp import TourBatch
 from datamodules.tsp.sources import MAX_TRAINING_NODES
 from dtsp.base import TourNetwork
 from dtsp.geometric import GeometricTransformer
+from dtsp.landmark import LandmarkTransformer
 from dtsp.local import LocalTransformer
 from dtsp.losses import action_loss, successor_losses
 from dtsp.metrics import lengths_of
@@ -28,10 +29,10 @@ from solvers.tsp.bound import Relaxation
 from surefoot_base.classes import path_of
 from surefoot_base.errors import InputError, require
 
-AnyNetwork = PointerTransformer | GeometricTransformer | LocalTransformer | TourNetwork
+AnyNetwork = PointerTransformer | GeometricTransformer | LocalTransformer | LandmarkTransformer | TourNetwork
 Optimizer = ReversibleScheduleFree | AveragedMuon
 Pass = Callable[..., tuple[Tensor, Tensor]]
-"""A network's forward pass, which takes the returns by name and gives logits and predicted returns."""
+"""A network's forward pass, in the right precision. One that is told returns takes them by name."""
 _SHAPE = ("width", "heads", "encoder_layers", "decoder_layers")
 
 
@@ -53,6 +54,7 @@ class Design(ABC):
     encoder_layers: int
     decoder_layers: int
     returns: Literal["length", "bound"]
+    takes_returns: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         for name in _SHAPE:
@@ -205,6 +207,44 @@ class Local(Design):
 
 
 @dataclass(frozen=True)
+class Landmark(Design):
+    """Our network that can teach itself. It has as many layers as the encoder and the decoder together."""
+
+    takes_returns: ClassVar[bool] = False
+    nearest: int = 16
+    """It sees this many of the nearest unvisited nodes."""
+    landmarks: int = 8
+    """It sees the other unvisited nodes through this many of them."""
+    balancing: int = 2
+    """Sinkhorn steps toward a draft that enters each node once."""
+    successor_weight: float = 3.0
+    """The weight of the draft's later moves beside that of its first."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("nearest", "landmarks"):
+            self._check(name, getattr(self, name) in range(1, 1_001), "from 1 to 1000")
+        self._check("balancing", self.balancing in range(101), "from 0 to 100")
+        self._check("successor_weight", 0 <= self.successor_weight < torch.inf, "at least 0")
+
+    def build(self) -> LandmarkTransformer:
+        layers = self.encoder_layers + self.decoder_layers
+        return LandmarkTransformer(self.width, self.heads, layers, self.nearest, self.landmarks, self.balancing)
+
+    def optimizer(self, network: AnyNetwork, **settings: Any) -> AveragedMuon:
+        return AveragedMuon(network.parameters(), **settings)
+
+    def score(self, run: Pass, batch: TourBatch, training: bool) -> Score:
+        """Of the last moves of each tour: a random number of them in `training`, and else two thirds."""
+        stops = _stops(batch)
+        nodes = stops.shape[1]
+        moves = int(torch.randint(min(nodes, max(3, nodes // 5)), nodes + 1, ())) if training else -(-2 * nodes // 3)
+        move, onward = run(torch.cat([stops[:, nodes - moves :], stops[:, :1]], 1))
+        nothing = move.new_zeros(len(move), 1)
+        return Score(move + self.successor_weight * onward, nothing, nothing)
+
+
+@dataclass(frozen=True)
 class Own(Design):
     """A user's network, which is trained as the paper's is."""
 
@@ -222,7 +262,12 @@ class Own(Design):
         return self.kind(**arguments)
 
 
-DESIGNS: dict[str, type[Design]] = {"published": Published, "geometric": Geometric, "local": Local}
+DESIGNS: dict[str, type[Design]] = {
+    "published": Published,
+    "geometric": Geometric,
+    "local": Local,
+    "landmark": Landmark,
+}
 
 
 def _stops(batch: TourBatch) -> Tensor:

@@ -6,38 +6,11 @@ S is the steps, T the tokens of a view and D the width. The cost of a step hardl
 import torch
 from torch import Tensor, nn
 
-from dtsp.blocks import full_precision
+from dtsp.blocks import NearBlock, full_precision
 from dtsp.views import CANDIDATES, CURRENT, FEATURES, View, view_of
 
 _CLOSED = -1e4
 _POINTER_WIDTH = 16
-
-
-class NearBlock(nn.Module):
-    """Attention that falls with distance, at a learned rate for each head, then a feed-forward layer."""
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.attention_norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
-        self.slopes = nn.Parameter(-torch.linspace(3, 0, heads)[:, None, None])
-        self.mix = nn.Linear(width, width, bias=False)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width, elementwise_affine=False),
-            nn.Linear(width, 2 * width),
-            nn.ReLU(),
-            nn.Linear(2 * width, width, bias=False),
-        )
-
-    def forward(self, tokens: Tensor, apart: Tensor, absent: Tensor) -> Tensor:
-        """Update `tokens` (S, T, D), given their log distances `apart` (S, 1, T, T) and a bias (S, 1, 1, T)."""
-        projected = self.query_key_value(self.attention_norm(tokens)).unflatten(2, (3, len(self.slopes), -1))
-        queries, keys, values = (part.transpose(1, 2).flatten(0, 1) for part in projected.unbind(2))
-        bias = torch.addcmul(absent, self.slopes, apart).flatten(0, 1)
-        weights = torch.baddbmm(bias, queries, keys.mT, alpha=keys.shape[2] ** -0.5).softmax(2)
-        attended = (weights @ values).unflatten(0, (len(tokens), -1)).transpose(1, 2).flatten(2)
-        tokens = tokens + self.mix(attended)
-        return tokens + self.feed_forward(tokens)
 
 
 class LocalTransformer(nn.Module):

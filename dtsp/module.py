@@ -5,20 +5,23 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from lightning import Trainer
 from torch import Tensor
 
 from datamodules.tsp import TourBatch, TSPDataModule
-from datamodules.tsp.devices import float64_device, moved
+from datamodules.tsp.devices import float64_device, has_bfloat16, moved
 from dtsp.augmentation import augmented
 from dtsp.decoding import Starts, decode
 from dtsp.designs import Optimizer
 from dtsp.figures import LOGGED, LOSSES, QUANTITIES, TARGETS, Target, result_figures, tour_quantities
+from dtsp.landmark import LandmarkTransformer
 from dtsp.losses import expectile_loss
 from dtsp.metrics import Moments, gaps_percent, lengths_of
 from dtsp.offsets import best_offset
 from dtsp.pictures import PICTURED, log_tours
+from dtsp.self_teaching import SelfTaughtTours
 from dtsp.settings import check_settings, design_of
 from surefoot_base.checkpoints import read_checkpoint, stamp
 from surefoot_base.errors import InputError, require
@@ -43,17 +46,19 @@ class DecisionTransformer(Trainable):
         return_weight: The weight c of the expectile loss beside the cross-entropy.
         cloning: Behaviour cloning: every return is zero, in training and in decoding.
         standardise_returns: Measure returns from the data's mean, in its deviations. Short runs need this.
-        learning_rate: Of Schedule-Free AdamW, or for the local network of Muon.
+        learning_rate: Of Schedule-Free AdamW, or for the local and the landmark network of Muon.
         weight_decay: Of the same optimiser.
         warmup_steps: Steps over which the rate rises from zero.
         target: The return that decoding aims for: predicted, predicted plus the offset, zero, or the data's mean.
         offset: The offset. By default, the best of `offsets` on validation data.
         offsets: The offsets that are tried after training. While the best is at an edge, more are tried beyond it.
         compare_targets: Test with each of the four targets.
-        bf16: Compute in bfloat16 on a GPU that has it. Returns and logits stay in float32.
+        bf16: Compute in bfloat16 on a GPU that has it, and train the landmark network so on a CPU that has it.
+            Returns and logits stay in float32.
         compile: Compile the training pass with `torch.compile`.
-        network: `published` is the paper's. Ours take any size: `local` learns soonest from poor tours, and
-            `geometric` can take help from the Held-Karp bound. Or the class path of your own `dtsp.TourNetwork`.
+        network: `published` is the paper's. Ours take any size: `local` learns soonest from poor tours,
+            `landmark` can teach itself, and `geometric` can take help from the Held-Karp bound. Or the class path of
+            your own `dtsp.TourNetwork`.
         returns: Minus a tour's `length`, or its nearness to the Held-Karp `bound`, where zero means at the bound.
         augment: See each training tour from a random start, in a random direction and under a random symmetry.
         distance_terms: Short for `network_args.distance_terms`, of the geometric network.
@@ -103,6 +108,7 @@ class DecisionTransformer(Trainable):
         check_settings(self.hparams)
         self.design = design_of(self.hparams)
         self.network = self.design.build()
+        self.cloning = cloning or not self.design.takes_returns
         self.register_buffer("mean_return", torch.tensor(0.0))
         self.register_buffer("chosen_offset", torch.tensor(0.0, dtype=torch.float64))
         self.moments = Moments(QUANTITIES)
@@ -113,12 +119,19 @@ class DecisionTransformer(Trainable):
         self, points: Tensor, target: Target | None = None, offset: float | None = None, starts: Starts | None = None
     ) -> Tensor:
         """Greedy tours (B, N) from node 0 through `points` (B, N, 2) in the unit square. Arguments beat settings."""
-        target = "zero" if self.hparams["cloning"] else target or self.hparams["target"]
+        target = "zero" if self.cloning else target or self.hparams["target"]
         require(target in TARGETS, "target", target, f"one of {', '.join(TARGETS)}")
         fixed = self.mean_return if target == "mean" else 0.0 if target == "zero" else None
         shift = 0.0 if target != "offset" else self._offset() if offset is None else offset
         with self._precision():
             return decode(self.network, points, fixed, shift, starts=starts)
+
+    def walk(self, paths: np.ndarray) -> np.ndarray:
+        """The landmark network's order (B, M) of the stops of `paths` (B, M, 2), between their first and their last."""
+        assert isinstance(self.network, LandmarkTransformer)
+        self._average()
+        with self._precision(learning=True):
+            return self.network.walk(torch.from_numpy(paths).to(self.device)).cpu().numpy()
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         """torch moves a module through this. Float64 state stays behind if the new device lacks that type."""
@@ -130,7 +143,12 @@ class DecisionTransformer(Trainable):
     def setup(self, stage: str) -> None:
         if stage != "fit":
             return
-        if not self.hparams["cloning"]:
+        if isinstance(_data(self.trainer), SelfTaughtTours):
+            walks = isinstance(self.network, LandmarkTransformer)
+            require(walks, "model.network", self.hparams["network"], "landmark, which alone can teach itself")
+            # The validation loss is on the teacher's tours, so it rises as the model leaves them behind.
+            self.monitor = "val/length"
+        if not self.cloning:
             sample = _data(self.trainer).sample("train", RETURN_SAMPLE[self.hparams["returns"]])
             returns = torch.cat([self.design.returns_of(batch) for batch in sample])
             self.mean_return.fill_(returns.mean())
@@ -188,7 +206,7 @@ class DecisionTransformer(Trainable):
     def test_step(self, batch: TourBatch, batch_idx: int) -> None:
         self.moments.update(self._losses(batch))
         lengths = self._measure(batch, _data(self.trainer).compares_test_tours)
-        if self.hparams["compare_targets"] and not self.hparams["cloning"]:
+        if self.hparams["compare_targets"] and not self.cloning:
             for target in TARGETS:
                 same = target == self.hparams["target"]
                 found = lengths if same else lengths_of(batch.points, self(batch.points, target))
@@ -205,7 +223,7 @@ class DecisionTransformer(Trainable):
 
     def finish(self, trainer: Trainer) -> None:
         """Choose the offset with the shortest validation tours, relative to the data's. Every device finds the same."""
-        if self.hparams["cloning"] or self.hparams["offset"] is not None:
+        if self.cloning or self.hparams["offset"] is not None:
             return
         self.to(trainer.strategy.root_device)
         sample = [[moved(part, self.device) for part in batch] for batch in _data(trainer).sample("val", OFFSET_SAMPLE)]
@@ -238,12 +256,13 @@ class DecisionTransformer(Trainable):
         expectile = expectile_loss(predicted, self._told(returns), self.hparams["alpha"])
         return dict(zip(LOSSES, (actions + self.hparams["return_weight"] * expectile, actions, expectile), strict=True))
 
-    def _pass(self, *inputs: Any, returns: Tensor, **hints: Any) -> tuple[Tensor, Tensor]:
-        with self._precision():
-            return self.network(*inputs, self._told(returns), **hints)
+    def _pass(self, *inputs: Any, returns: Tensor | None = None, **hints: Any) -> tuple[Tensor, Tensor]:
+        told = [] if returns is None else [self._told(returns)]
+        with self._precision(learning=True):
+            return self.network(*inputs, *told, **hints)
 
     def _told(self, returns: Tensor) -> Tensor:
-        return torch.zeros_like(returns) if self.hparams["cloning"] else returns
+        return torch.zeros_like(returns) if self.cloning else returns
 
     def _measure(self, batch: TourBatch, compare: bool = True) -> Tensor:
         """Record the model's tours and, to `compare` them, the data's. Return the lengths (B,) of the model's."""
@@ -275,10 +294,12 @@ class DecisionTransformer(Trainable):
         if self._optimizer is not None:
             self._optimizer.eval()
 
-    def _precision(self) -> AbstractContextManager[Any]:
-        wanted = self.hparams["bf16"] and self.device.type == "cuda"
-        able = wanted and torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16) if able else nullcontext()
+    def _precision(self, learning: bool = False) -> AbstractContextManager[Any]:
+        """On a CPU only `learning` may use bfloat16, so that a saved model's tours do not depend on the processor."""
+        gains = self.device.type == "cuda" or (learning and isinstance(self.network, LandmarkTransformer))
+        if self.hparams["bf16"] and gains and has_bfloat16(self.device):
+            return torch.autocast(self.device.type, torch.bfloat16)
+        return nullcontext()
 
 
 def _data(trainer: Trainer) -> TSPDataModule:

@@ -15,7 +15,7 @@ from datamodules.tsp.layouts import LAYOUTS, Layout
 from datamodules.tsp.optima import optimal_lengths
 from datamodules.tsp.shards import has_tour
 from datamodules.tsp.sources import MAX_TRAINING_NODES, TEACHERS, Teacher, file_shards, random_shards, relabelled_shards
-from datamodules.tsp.split import Split, TourBatch, batches_of
+from datamodules.tsp.split import Split, TourBatch, batches_of, shares_of
 from solvers.tsp import tour_lengths
 from solvers.tsp.exact import MAX_EXACT_NODES
 from surefoot_base.errors import InputError, require
@@ -118,7 +118,7 @@ class TSPDataModule(LightningDataModule):
     def sample(self, name: str, count: int) -> list[TourBatch]:
         """About `count` of a split's first instances, in batches."""
         splits = self.splits(name)
-        shares = zip(splits, _shares(count, splits), strict=True)
+        shares = zip(splits, shares_of(count, splits), strict=True)
         step = self.eval_batch_size
         return [split.fetch(np.arange(at, min(at + step, end))) for split, end in shares for at in range(0, end, step)]
 
@@ -148,7 +148,7 @@ class TSPDataModule(LightningDataModule):
             splits = [self._random(name, size) for size in self.sizes]
         for path in self.more_tours if name == "train" else ():
             splits = splits + [Split.whole(shards) for shards in file_shards(path, [], self.cache).values()]
-        for split, count in zip(splits, _shares(self.optima[name], splits), strict=True):
+        for split, count in zip(splits, shares_of(self.optima[name], splits), strict=True):
             if split.nodes <= MAX_EXACT_NODES and not len(split.optima):
                 split.optima = optimal_lengths(split.head(count).points.numpy(), self.cache, self.threads)
         return splits
@@ -195,9 +195,3 @@ class TSPDataModule(LightningDataModule):
 
 def _several(value: T | list[T]) -> list[T]:
     return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-
-
-def _shares(count: int, splits: Sequence[Split]) -> list[int]:
-    """`count` instances, shared among the parts by their lengths."""
-    total = sum(map(len, splits))
-    return [-(-min(count, total) * len(split) // total) for split in splits]

@@ -63,6 +63,12 @@ class Split:
         return self.fetch(np.arange(min(count, len(self))))
 
 
+def shares_of(count: int, splits: Sequence[Split]) -> list[int]:
+    """`count` instances, shared among the parts by their lengths."""
+    total = sum(map(len, splits))
+    return [-(-min(count, total) * len(split) // total) for split in splits]
+
+
 def batches_of(splits: Sequence[Split], size: int, shuffle: bool, seed: int, trainer: Trainer | None) -> Batches:
     """Each batch comes from one split. With several, it is whole batches that are shuffled and shared among ranks."""
     if len(splits) == 1:
