@@ -2,16 +2,16 @@
 seed_everything: 0
 trainer:
   max_epochs: -1
-  max_steps: 1500
+  max_steps: 2500
   gradient_clip_val: 1
 model:
   class_path: dtsp.DecisionTransformer
   init_args:
     network: landmark
     augment: true
-    width: 64
-    heads: 4
-    encoder_layers: 3
+    width: 48
+    heads: 3
+    encoder_layers: 2
     decoder_layers: 2
     learning_rate: 0.008
     weight_decay: 0.05
@@ -21,15 +21,15 @@ data:
   init_args:
     nodes: 20
     heuristic: ni
-    round_steps: 150
-    round_instances: 1000
-    kept_rounds: 4
-    stretches: [20, 10, 20, 10]
+    round_steps: 100
+    round_instances: 400
+    kept_rounds: 5
+    stretches: [50, 50]
     train_instances: 32000
-    val_instances: 300
+    val_instances: 200
     test_instances: 1000
-    val_optima: 300
+    val_optima: 200
     test_optima: 1000
-    batch_size: 96
+    batch_size: 64
     eval_batch_size: 250
     seed: ${seed_everything}

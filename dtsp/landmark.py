@@ -11,6 +11,8 @@ from solvers.tsp.landmarks import CURRENT, END, FEATURES, SHARED, UNVISITED, pat
 
 _CLOSED = -1e4
 _POINTER_WIDTH = 16
+_LEAK = 1e-3
+"""The chance that a walk along a draft stops at a token. It keeps the sums over a loop within float32."""
 _TOKENS_AT_ONCE = 3_000
 """Decoding takes a batch in parts that stay in a CPU's cache."""
 
@@ -41,7 +43,8 @@ class LandmarkTransformer(nn.Module):
             closed = torch.eye(tokens.shape[1], device=tokens.device)
             closed[:, CURRENT] = closed[CURRENT, END] = 1
             logits = (leaving + arriving.mT - 2) * apart[:, 0] + (by_tree - 1) * surcharges[:, 0] + _CLOSED * closed
-            return self._balanced(torch.baddbmm(logits, queries, keys.mT, alpha=0.5), features[..., SHARED] > 0)
+            logits = torch.baddbmm(logits, queries, keys.mT, alpha=0.5)
+            return _balanced(logits, features[..., SHARED] > 0, self.balancing)
 
     def forward(self, paths: Tensor) -> tuple[Tensor, Tensor]:
         """Cross-entropies (B,) of the first move along `paths` (B, M, 2), and on average of the later moves."""
@@ -81,13 +84,30 @@ class LandmarkTransformer(nn.Module):
         view = path_view(points.detach().float().cpu().numpy(), self.nearest, self.landmarks)
         return [torch.from_numpy(part).to(points.device) for part in view]
 
-    def _balanced(self, logits: Tensor, shared: Tensor) -> Tensor:
-        """Sinkhorn's steps toward entering each single node once. A node that no other points at so gains weight."""
-        for _ in range(self.balancing):
-            chances = logits.softmax(2)
-            entries = chances.sum(1) - chances[:, END]
-            logits = logits - (entries + 0.02).log().masked_fill(shared, 0)[:, None]
-        return logits
+
+def _balanced(logits: Tensor, shared: Tensor, steps: int) -> Tensor:
+    """Bring a draft (B, T, T) nearer to a path, which has no loop and enters each node once.
+
+    Each of Sinkhorn's `steps` favours the nodes that the draft enters too seldom, which are those that it would leave
+    behind. A `shared` token (B, T) may be entered any number of times.
+    """
+    for _ in range(steps):
+        chances = logits.softmax(2)
+        moves = chances * _escapes(chances)
+        entries = moves.sum(1) - moves[:, END]
+        logits = logits - (entries + 0.02).log().masked_fill(shared, 0)[:, None]
+    return logits + _escapes(logits.softmax(2)).log()
+
+
+def _escapes(chances: Tensor) -> Tensor:
+    """By what factor (B, T, T) each move's chance changes, given that the moves from all tokens lead to the end.
+
+    This is the matrix-tree theorem (Koo et al. 2007). `visits[i, j]` is how often a walk from token i passes token j.
+    """
+    identity = torch.eye(chances.shape[1], device=chances.device)
+    goes_on = (1 - _LEAK) * (1 - identity[END, :, None])
+    visits = torch.linalg.inv_ex(identity - goes_on * chances).inverse
+    return (visits.diagonal(dim1=1, dim2=2)[..., None] - visits.mT).clamp(min=_LEAK)
 
 
 class LandmarkRollout:

@@ -1,4 +1,4 @@
-"""Self-teaching: after a first round on a teacher's tours, the model learns from the best that it can find itself.
+"""Self-teaching: after its first rounds on a teacher's tours, the model learns from the best that it can find itself.
 
 B is the batch, N the nodes and M the stops of a stretch, which is some consecutive moves of a tour.
 """
@@ -22,10 +22,11 @@ Walker = Callable[[np.ndarray], np.ndarray]
 
 
 class SelfTaughtTours(TSPDataModule):
-    """A `TSPDataModule` whose training tours are, from the second round on, the model's own. A round is an epoch.
+    """A `TSPDataModule` whose training tours are, after the teacher's rounds, the model's own. A round is an epoch.
 
     Args:
         round_steps: Training steps in a round.
+        teacher_rounds: How many rounds train on the heuristic's tours, or on the file's.
         round_instances: How many of the training instances the model labels before each round, taking them in turn.
         kept_rounds: A round trains on the labels of this many of the latest rounds.
         stretches: After its greedy tour, the model walks the whole tour again once for each of these numbers, in
@@ -34,22 +35,26 @@ class SelfTaughtTours(TSPDataModule):
 
     def __init__(
         self,
-        round_steps: int = 150,
-        round_instances: int = 1_000,
-        kept_rounds: int = 4,
-        stretches: Sequence[int] = (20, 10, 20, 10),
+        round_steps: int = 100,
+        teacher_rounds: int = 1,
+        round_instances: int = 400,
+        kept_rounds: int = 5,
+        stretches: Sequence[int] = (50, 50),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         require(round_steps >= 1, "data.round_steps", round_steps, "at least 1")
+        require(teacher_rounds >= 0, "data.teacher_rounds", teacher_rounds, "at least 0")
         require(round_instances >= 1, "data.round_instances", round_instances, "at least 1")
         require(kept_rounds >= 1, "data.kept_rounds", kept_rounds, "at least 1")
         require(all(moves >= 3 for moves in stretches), "data.stretches", stretches, "numbers of at least 3")
         self.round_steps = round_steps
+        self.teacher_rounds = teacher_rounds
         self.round_instances = round_instances
         self.kept_rounds = kept_rounds
         self.stretches = stretches
         self.round = 0
+        """How many rounds the model has labelled."""
         self.labels: list[list[Tensor]] = []
         """The model's tours in each kept round, the latest last, with a tensor (B, N) for each part of the split."""
         self._taught: list[Split] = []
@@ -82,10 +87,10 @@ class SelfTaughtTours(TSPDataModule):
 
     def _batch(self, slot: np.ndarray) -> TourBatch:
         assert self.trainer is not None
-        while self.round < self.trainer.current_epoch:
+        while self.teacher_rounds + self.round <= self.trainer.current_epoch:
             self._label_next_round(cast(Walker, self.trainer.lightning_module.walk))
         splits = self.taught()
-        rng = np.random.default_rng([self.seed, self.round, int(slot[0])])
+        rng = np.random.default_rng([self.seed, self.trainer.current_epoch, int(slot[0])])
         sizes = np.array([len(split) for split in splits])
         split = splits[rng.choice(len(splits), p=sizes / sizes.sum())]
         return split.fetch(rng.integers(len(split), size=self.batch_size))

@@ -107,7 +107,8 @@ def test_a_network_that_cannot_walk_stretches_is_refused():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"round_steps": 0}, {"round_instances": 0}, {"kept_rounds": 0}, {"stretches": [2]}]
+    "setting",
+    [{"round_steps": 0}, {"teacher_rounds": -1}, {"round_instances": 0}, {"kept_rounds": 0}, {"stretches": [2]}],
 )
 def test_senseless_settings_are_refused(setting):
     with pytest.raises(InputError, match=f"data.{next(iter(setting))} must be"):
