@@ -211,9 +211,9 @@ class Landmark(Design):
     """Our network that can teach itself. It has as many layers as the encoder and the decoder together."""
 
     takes_returns: ClassVar[bool] = False
-    nearest: int = 20
+    nearest: int = 14
     """It sees this many of the nearest unvisited nodes."""
-    landmarks: int = 10
+    landmarks: int = 8
     """It sees the other unvisited nodes through this many of them."""
     balancing: int = 2
     """Sinkhorn steps toward a draft that enters each node once."""
