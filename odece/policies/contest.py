@@ -54,7 +54,7 @@ def run_contest(
 
     leaders: list[tuple[Candidate, np.ndarray, np.ndarray]] = []
     candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leaders[-1][0])
-    for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3):
+    for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
         if leaders:
             # One that is clearly less accurate on the latest quarter is not worth the other three.
             allowed = 1.03 if candidate.learners[-1].kind == "ridge" or name != "auto" else 1.0

@@ -204,7 +204,7 @@ class TimedPolicy:
         return Plans({name: column[order] for name, column in plans.columns.items()}, table.source_rows[rows[order]])
 
     def update(self, source: Any, plans: Any = None) -> str:
-        """Take in rows like the history's, and say in a sentence what came of it. `plans` are those that were used."""
+        """Take in rows like the history's, and say what came of it. `plans` are those that were used."""
         table, tracker, layout = self.read(source), self.tracker, self.layout
         before, margin = tracker.history, tracker.record.margin_after()
         observed, intake = self.intake.admit(before, table)
@@ -220,7 +220,17 @@ class TimedPolicy:
         report_aside(layout, table, rows, tracker.known(rows.last).aside)
         new = int(rows.present.sum() - before.rows.present.sum())
         moved = f" The margin went from {margin:.2f} to {tracker.record.margin_after():.2f} spreads." * self.has_risk
-        return f"Took in {counted(new, 'new instance')}, and knows outcomes up to {self.latest_outcome()}.{moved}"
+        taken = f"Took in {counted(new, 'new instance')}, and knows outcomes up to {self.latest_outcome()}."
+        return f"{taken}\n{self._scores_from(first)}{moved}"
+
+    def _scores_from(self, first: int) -> str:
+        """How the plans from that period on turned out, in a sentence."""
+        scored = [entry for period, _, entry in self.tracker.record.listed() if period >= first and entry.scored]
+        if not scored:
+            return "No plan was scored."
+        mean = pd.Series([entry.realised for entry in scored]).mean() * (-1 if self.problem.maximise else 1)
+        failed = f", and {sum(entry.failed > 0 for entry in scored)} failed" * self.has_risk
+        return f"Scored {counted(len(scored), 'plan')}: the mean objective was {mean:,.2f}{failed}."
 
     @property
     def record(self) -> pd.DataFrame:

@@ -126,7 +126,9 @@ class Tracker:
         working._rewind(history, first)
         for each in plans:
             working.record.add(*each)
-        for period in tqdm(working._periods_from(max(first, self.first_fit + 1)), "Taking in", leave=False, delay=3):
+        for period in tqdm(
+            working._periods_from(max(first, self.first_fit + 1)), "Taking in", leave=False, delay=3, disable=None
+        ):
             working._take_in(period)
         vars(self).update(vars(working))
 
@@ -142,7 +144,9 @@ class Tracker:
 
         def turns() -> Iterator[Turn]:
             rows = self.history.rows
-            for period in tqdm(self._periods_from(first), "Deciding", unit=" periods", leave=False, delay=3):
+            for period in tqdm(
+                self._periods_from(first), "Deciding", unit=" periods", leave=False, delay=3, disable=None
+            ):
                 take_in(period - self.layout.timing.lead)
                 groups = np.flatnonzero(rows.present[:, period - rows.first])
                 asked = rows.at(period + np.arange(self.planner.horizon))

@@ -135,6 +135,7 @@ class Tuner:
             "Looking back",
             leave=False,
             delay=3,
+            disable=None,
         ):
             period, groups = rows.first + place, np.flatnonzero(usable[:, place])
             model = self.forecasts.error_model(history, planner.units, period)
@@ -155,7 +156,7 @@ class Tuner:
     def _play(self, turns: list[Turn], settings: Sequence[Dials]) -> list[dict[str, float]]:
         """Play all the settings side by side. The first periods only fill the state, and do not count."""
         planner, groups = self.planner, len(self.history.rows.groups)
-        side_by_side = tqdm(_under(turns, settings, groups), "Tuning", len(turns), leave=False, delay=3)
+        side_by_side = tqdm(_under(turns, settings, groups), "Tuning", len(turns), leave=False, delay=3, disable=None)
         played = joined(list(simulate(planner, side_by_side, self._no_state(len(settings)), exact=False)))
         if (played.plan.status == Status.UNBOUNDED).any():
             raise InputError(

@@ -59,12 +59,17 @@ class TimedRun:
             & np.isfinite(cost + optimum)
             & ((ours.settled.failed == 0) | policy.tracker.planner.settler.by_rows)
         )
+        if has_state := bool(policy.layout.carried):
+            # The test begins with an empty state, which its first periods only fill.
+            periods = ours.turn.period - ours.turn.period[0]
+            counts &= periods >= min(policy.tracker.planner.horizon, periods[-1] // 2)
         sense, sizes = -1 if policy.problem.maximise else 1, np.abs(optimum[counts])
         with np.errstate(invalid="ignore", divide="ignore"):
             relative = ((cost - optimum)[counts] / sizes)[sizes > 1e-9]
             return {
                 "infeasibility": float(policy.record["failed"].mean()),
-                "regret": float(relative.sum() / np.float64(len(relative))),
+                # With a state, foresight may well pay more in one period, to pay less in another.
+                "regret": np.nan if has_state else float(relative.sum() / np.float64(len(relative))),
                 "no_solution": float(np.isnan(cost[ours.scored]).mean()),
                 "mean_objective": float(sense * cost[counts].sum() / counts.sum()),
                 "mean_optimum": float(sense * optimum[counts].sum() / counts.sum()),
@@ -79,6 +84,9 @@ class TimedRun:
         }
         if policy.has_risk:
             figures |= {"risk": self.settings[0], "margin": policy.tracker.record.margin_after(), "tracked": True}
+        if policy.layout.carried:
+            tuning = policy.tracker.tuning
+            figures |= {"horizon": policy.tracker.planner.horizon, "tuning_gain": tuning.gain}
         return figures | {"forecaster": str(policy.tracker.method), "data": self.data.origin()}
 
     def predictions(self) -> tuple[list[str], list[list[Any]]]:
