@@ -8,6 +8,8 @@ from scipy.signal import lfilter
 
 HERE = Path(__file__).parent
 WEEKDAYS = {"Mon": 20, "Tue": 0, "Wed": 0, "Thu": 10, "Fri": -30}
+TEAS = {"Assam": 60, "Ceylon": 35, "Chai": 25, "Jasmine": 14, "Oolong": 5, "Sencha": 20}
+TEA_STATE = ("stock", "due_1", "due_2")
 
 
 def blend(count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -91,6 +93,69 @@ def pump(days: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     )
 
 
+def reorder(weeks: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Teas sell best in winter and on promotion. The shop orders up to four weeks of recent sales, and may run out."""
+    week = np.arange(weeks)[:, None]
+    promotion = rng.random((weeks, len(TEAS))) < 0.08
+    season = 0.25 * np.cos(2 * np.pi * week / 52) + 0.12 * wandering(promotion.shape, 0.95, rng)
+    usual = np.array(list(TEAS.values()))
+    demand = rng.poisson(usual * np.exp(season + 0.6 * promotion + rng.normal(0, 0.12, promotion.shape)))
+    sales, states = np.zeros_like(demand), np.zeros((weeks, 3, len(TEAS)), int)
+    stock, due, due_later = usual, usual, usual
+    for now in range(weeks):
+        states[now] = stock, due, due_later
+        recent = sales[max(now - 8, 0) : now].mean(0) if now else usual
+        order = (4 * recent - stock - due - due_later).clip(min=0).round().astype(int)
+        sales[now] = np.minimum(demand[now], stock + due)
+        stock, due, due_later = stock + due - sales[now], due_later, order
+    return {
+        "week": np.repeat(np.datetime64("2023-01-02") + 7 * week, len(TEAS)).astype(str),
+        "tea": np.tile(list(TEAS), weeks),
+        "promotion": promotion.ravel().astype(int),
+        "sales": sales.ravel(),
+        "ran_out": (sales == states[:, 0] + states[:, 1]).ravel().astype(int),
+    } | {name: states[:, slot].ravel() for slot, name in enumerate(TEA_STATE)}
+
+
+def battery(days: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """A home uses most in the evening, when power is dearest. Clouds come and go, and are forecast roughly."""
+    day, hour = np.divmod(np.arange(0, 24 * days, 2), 24)
+    times = np.datetime64("2025-02-01T00:00") + np.timedelta64(1, "h") * (24 * day + hour)
+    clear = np.cos(np.pi * (hour - 11) / 12).clip(min=0) * (3.6 + day / 40)
+    sky = (0.55 + 0.3 * wandering((days,), 0.4, rng)).clip(0.08, 1)[day]
+    forecast = clear * (sky + rng.normal(0, 0.1, days)[day]).clip(0.05, 1)
+    habit = 0.6 + 1.2 * np.exp(-((hour - 6.5) ** 2) / 3) + 2.6 * np.exp(-((hour - 18) ** 2) / 7)
+    return {
+        "time": np.char.replace(times.astype(str), "T", " "),
+        "price": np.select([hour < 6, (hour >= 16) & (hour < 22)], [14, 44], 30),
+        "sun_forecast": forecast.round(2),
+        "use": (habit * np.exp(0.3 * wandering(day.shape, 0.6, rng))).round(2),
+        "solar": (clear * sky * rng.lognormal(0, 0.15, day.shape)).round(2),
+    }
+
+
+def write_reorder(table: dict[str, np.ndarray], start: str) -> None:
+    """The last four weeks are still to come. Only the first of them has a state, and later its sales."""
+    weeks, folder = table["week"], HERE / "reorder"
+    now, logged = np.unique(weeks)[-4], [name for name in table if name not in TEA_STATE]
+    write(folder / "history.csv", {name: table[name][weeks < now] for name in logged})
+    write(folder / "observed.csv", {name: table[name][weeks == now] for name in logged})
+    write(folder / "start.csv", {name: table[name][weeks == start] for name in ("tea", *TEA_STATE)})
+    coming = {name: table[name] for name in logged[:3]}
+    coming |= {name: np.where(weeks == now, table[name].astype(str), "") for name in TEA_STATE}
+    write(folder / "coming.csv", {name: values[weeks >= now] for name, values in coming.items()})
+
+
+def write_battery(table: dict[str, np.ndarray], now: int) -> None:
+    """The row `now` begins the day to come. Only it has the meters' readings and the battery's charge."""
+    folder, first = HERE / "battery", np.arange(12) == 0
+    write(folder / "history.csv", {name: values[:now] for name, values in table.items()})
+    write(folder / "observed.csv", {name: values[now : now + 1] for name, values in table.items()})
+    coming = {name: values[now : now + 12] for name, values in table.items()} | {"charge": np.full(12, 1.5)}
+    coming |= {name: np.where(first, coming[name].astype(str), "") for name in ("use", "solar", "charge")}
+    write(folder / "coming.csv", coming)
+
+
 def write_days(folder: str, table: dict[str, np.ndarray], rows_a_day: int) -> None:
     """All days but the last are the history. The last is written without its outcome, and again with it."""
     last = {name: values[-rows_a_day:] for name, values in table.items()}
@@ -112,3 +177,5 @@ if __name__ == "__main__":
     write_days("heating", heating(701, np.random.default_rng(5)), 6)
     write_days("cafe", cafe(401, np.random.default_rng(6)), 6)
     write_days("pump", pump(401, np.random.default_rng(7)), 6)
+    write_reorder(reorder(108, np.random.default_rng(8)), start="2024-07-01")
+    write_battery(battery(72, np.random.default_rng(9)), now=70 * 12 + 2)

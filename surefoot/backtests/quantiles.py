@@ -21,6 +21,8 @@ class Quantiles:
         """(B, U, levels) for each turn"""
         self.of_rows: list[np.ndarray] = []
         """(B, R, levels) for each turn, of what the errors add to each priced row"""
+        self.ahead = planner.layout.measured * min(planner.horizon - 1, 1)
+        """(U,) the period of the horizon that is judged. A measured unknown is first forecast for the second."""
         priced = isinstance(problem, TwoStageProblem) and len(problem.priced.row) and not planner.layout.carried
         self._effects = effects_on(problem, problem.priced.row) if priced else None  # type: ignore[attr-defined]
 
@@ -28,7 +30,8 @@ class Quantiles:
         if (paths := turn.prospect.paths) is None:
             return
         first, places = paths[:, :, 0].swapaxes(1, 2), (LEVELS * paths.shape[1]).astype(int)
-        self.of_unknowns.append(np.sort(first, 2)[..., places])
+        judged = paths[:, :, self.ahead, np.arange(len(self.ahead))].swapaxes(1, 2)
+        self.of_unknowns.append(np.sort(judged, 2)[..., places])
         if self._effects is not None:
             errors = (first - turn.prospect.mean[:, 0, :, None]).swapaxes(0, 1)
             changes = (self._effects @ errors.reshape(len(errors), -1)).reshape(-1, *errors.shape[1:])

@@ -43,7 +43,8 @@ class Scores:
             name: np.where(reached, failures(tracker.planner, each, judged), np.nan)
             for name, each in self.played.items()
         }
-        self.quantiles = quantiles.held(ours, self.believed)
+        following = np.pad(self.history.outcomes[:, 1:], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)[self.places]
+        self.quantiles = quantiles.held(ours, np.where(quantiles.ahead, following, self.believed))
 
     @property
     def is_doubtful(self) -> np.ndarray:

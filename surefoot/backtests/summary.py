@@ -4,20 +4,33 @@ import math
 from typing import Any
 
 from surefoot.backtests.baselines import TITLES
+from surefoot.backtests.scores import OURS
+from surefoot_base.errors import counted
 
 
 def amount(value: float) -> str:
     """Money or a quantity, with about four digits."""
-    return "undefined" if not math.isfinite(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if not math.isfinite(value):
+        return "undefined"
+    return f"{round(value):,}" if abs(value) >= 999.95 or abs(value) < 1e-9 else f"{value:#.4g}"
 
 
 def share(value: float) -> str:
     return f"{value:.1%}" if math.isfinite(value) else "undefined"
 
 
+def titles(figures: dict[str, Any]) -> dict[str, str]:
+    """What each policy is called."""
+    margin = "" if "risk" in figures else " and its margin"
+    return {OURS: "Surefoot"} | {name: TITLES[name].replace(margin, "") for name in figures["baselines"]}
+
+
 def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header, and a row each for us, the baselines and perfect foresight."""
     columns = {"mean_objective": ("Mean objective", amount), "gap_to_optimum": ("Worse than foresight", share)}
+    if not abs(figures["gap_to_optimum"]) < 1:
+        # Foresight may cost next to nothing, as when it keeps no stock. A share of that says little.
+        del columns["gap_to_optimum"]
     columns["estimated_objective"] = "Estimated objective", amount
     if "risk" in figures or any(each["infeasibility"] for each in (figures, *figures["baselines"].values())):
         columns["infeasibility"] = "Rows broken" if figures.get("measure") == "rows" else "Plans that failed", share
@@ -28,26 +41,24 @@ def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     if "fill_rate_at_most" in figures:
         columns |= {"fill_rate": ("Estimated fill rate", share), "fill_rate_at_most": ("At most", share)}
     shown = {key: column for key, column in columns.items() if key in figures}
-    policies = {"Surefoot": figures} | {TITLES[name]: each for name, each in figures["baselines"].items()}
-    if "risk" not in figures:
-        policies = {title.replace(" and its margin", ""): each for title, each in policies.items()}
+    policies = {title: figures["baselines"].get(name, figures) for name, title in titles(figures).items()}
     rows = [[title, *(written(each[key]) for key, (_, written) in shown.items())] for title, each in policies.items()]
     rows.append(["Perfect foresight", amount(figures["mean_optimum"]), *[""] * (len(shown) - 1)])
     return ["Policy", *(title for title, _ in shown.values())], rows
 
 
 def scope(figures: dict[str, Any]) -> str:
-    """What was scored, in a sentence or more."""
+    """What was scored, with a line for each sentence."""
     notes = {
         "unscored": "more got a plan, but lack an outcome and are not scored",
         "relaxed": "had no plan at the full margin or for every scenario, and got the safest one that exists",
         "uncompared": "had no optimum or no usable plan, and stay out of the mean objectives",
         "set_aside": "values of the history were set aside as doubtful",
-        "censored": "outcomes were censored, so their true size cannot be known. Objectives take them as logged, which "
-        "understates any shortfall. Failures, and what is marked as estimated, take our estimate of them",
+        "censored": "outcomes were censored, so their true size cannot be known.\n"
+        "The mean objective takes them as logged. Failures and estimated figures take our estimate of them",
     }
-    opening = f"{figures['instances']} instances from {figures['start']} to {figures['end']}."
+    opening = f"{counted(figures['instances'], 'instance')} from {figures['start']} to {figures['end']}."
     sentences = [opening, *(f"{figures[key]} {note}." for key, note in notes.items() if figures[key])]
     if any(each["uncompared"] > figures["uncompared"] for each in figures["baselines"].values()):
         sentences.append("A baseline had no usable plan in some others, so its mean objective is over fewer instances.")
-    return " ".join(sentences)
+    return "\n".join(sentences)

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from datamodules.series.clock import iso
 from odece.policies.plans import own_variables
 from solvers.problems.derived import unknown_only_in_sides
 from solvers.problems.two_stage import TwoStageProblem, linear_core
-from surefoot.backtests.baselines import TITLES
 from surefoot.backtests.scores import OURS, Scores
-from surefoot.backtests.summary import amount, comparison, scope, share
+from surefoot.backtests.summary import amount, comparison, scope, share, titles
 from surefoot.reports.backtest_groups import name_of, state_over_time, tuning, with_dates, worst_groups
 from surefoot.reports.page import Section, Table, new_figure, write_page
 
 _MOST_LISTED = 12
+_MOST_VARIABLES = 8
 _MOST_TICKS = 24
 _STEPPED = re.compile(r"(.*?)[_\[(]?(\d+)[\])]?")
 
@@ -29,7 +29,11 @@ def write_report(path: Path, scores: Scores, figures: dict[str, Any], group: int
     """`group` is the number of the one that is followed."""
     sections = [_costs(scores, figures)]
     if scores.layout.carried:
-        sections += [state_over_time(scores, group), *[tuning(scores)] * bool(scores.tracker.tuning.curve)]
+        sections += [_mean_variables(scores, figures), state_over_time(scores, group)]
+    if scores.layout.carried and scores.tracker.tuning.curve:
+        sections.append(tuning(scores))
+    if figures["censored"]:
+        sections.append(_censoring(scores, figures))
     if scores.has_risk:
         sections.append(_risk(scores, figures))
     if scores.problem.rows:
@@ -40,11 +44,14 @@ def write_report(path: Path, scores: Scores, figures: dict[str, Any], group: int
         sections.append(_quantiles(scores))
     if len(np.unique(scores.turn.group)) > 1:
         sections.append(worst_groups(scores))
+    if not scores.layout.carried:
+        sections.append(_one_plan(scores, group))
     opening = [
-        f"{scope(figures)} Each was decided knowing only what was known at the time.",
+        scope(figures),
+        "Each plan was made with only what was known at the time. "
         f"The forecaster is {figures['forecaster']}, refitted every {scores.layout.timing.refit_every} periods.",
     ]
-    write_page(path, "Back-test", [*sections, _one_plan(scores, group)], opening)
+    write_page(path, "Back-test", sections, opening)
 
 
 def _costs(scores: Scores, figures: dict[str, Any]) -> Section:
@@ -55,9 +62,9 @@ def _costs(scores: Scores, figures: dict[str, Any]) -> Section:
             .groupby(scores.times[scores.compared])
             .sum()
         )
-        axes.plot(lost.index, lost.cumsum(), label=TITLES.get(name, "Surefoot"), linewidth=2.2 if name == OURS else 1.2)
+        axes.plot(lost.index, lost.cumsum(), label=titles(figures)[name], linewidth=2.2 if name == OURS else 1.2)
     axes.set_ylabel("Lost against foresight, in all")
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+    axes.yaxis.set_major_formatter("{x:,.10g}")
     with_dates(axes)
     text = "Objectives are as they turned out. Perfect foresight is the best plan, had the outcomes been known."
     if scores.layout.carried:
@@ -71,13 +78,45 @@ def _costs(scores: Scores, figures: dict[str, Any]) -> Section:
     return Section("Cost", [text, Table(*comparison(figures)), figure])
 
 
+def _mean_variables(scores: Scores, figures: dict[str, Any]) -> Section:
+    """Variables whose names differ only after their first word, as those of several products do, are added up."""
+    names = own_variables(scores.problem)
+    is_many = len(names) > _MOST_VARIABLES
+    kinds = [re.sub(r"(?<=.)[_\[(].*", "_*", name) for name in names] if is_many else names
+    policies = {title: scores.played[name] for name, title in titles(figures).items()}
+    means = pd.DataFrame(
+        {
+            title: pd.DataFrame(played.settled.x[scores.compared, : len(names)]).mean().groupby(kinds, sort=False).sum()
+            for title, played in (policies | {"Perfect foresight": scores.foresight}).items()
+        }
+    )[:_MOST_VARIABLES]
+    rows = [[title, *map(amount, values)] for title, values in means.items()]
+    text = "Each variable's mean in an instance, as it turned out." + " A * stands for the sum of several." * is_many
+    return Section("What the policies did", [text, Table(["Policy", *means.index], rows)])
+
+
+def _censoring(scores: Scores, figures: dict[str, Any]) -> Section:
+    flags = scores.is_censored
+    estimated = flags & ~np.isnan(scores.believed)
+    logged, believed = scores.turn.truth[estimated].sum(), scores.believed[estimated].sum()
+    extent = (
+        f"{figures['censored']} outcomes, or {share(flags.mean())}, are only lower bounds. "
+        f"{estimated.sum()} of them have an estimate: {amount(believed)} in all, where the log has {amount(logged)}. "
+        "An estimate rests on the forecast's errors, and nothing in the log can check it."
+    )
+    effect = (
+        "The mean objective takes these outcomes as logged. That hides shortfalls, and flatters a policy that plans "
+        "for little, and perfect foresight too. The estimated objective settles the same plans, from the same states, "
+        "on the estimates. Failures and quantiles are judged on the estimates."
+    )
+    return Section("What this back-test cannot know", [extent, effect])
+
+
 def _risk(scores: Scores, figures: dict[str, Any]) -> Section:
     figure, axes = new_figure()
     for name, colour in ((OURS, "C0"), ("ridge_fitted_once", "C2")):
         rates = scores.failure_rates(name)
-        axes.plot(
-            rates.index, rates, colour, label=TITLES.get(name, "Surefoot"), linewidth=2.2 if name == OURS else 1.2
-        )
+        axes.plot(rates.index, rates, colour, label=titles(figures)[name], linewidth=2.2 if name == OURS else 1.2)
     axes.axhline(figures["risk"], color="black", linestyle="--", linewidth=1, label="Target")
     axes.set(ylabel=f"Failures in the last {scores.window} periods", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -95,6 +134,8 @@ def _quantiles(scores: Scores) -> Section:
     text = "If the spreads are right, each stated quantile has just its own share of the outcomes below it."
     if not scores.tracker.planner.needs_paths:
         text += " They are those of a normal distribution with each row's spread. The margin does not rely on them."
+    elif scores.layout.measured.any():
+        text += " A measured unknown is judged by its forecast from one period before."
     return Section("Did the quantiles hold?", [text, Table(["Stated quantile", "Outcomes below it"], rows)])
 
 
@@ -136,7 +177,7 @@ def _one_plan(scores: Scores, group: int) -> Section:
 def _against_outcome(scores: Scores, at: int) -> tuple[list[str], dict[str, np.ndarray]]:
     """Each row's two sides, where its unknowns are all on the right. Otherwise, the unknowns themselves."""
     core, turn = linear_core(scores.problem), scores.turn
-    if core is None or not core.rows or not unknown_only_in_sides(core) or scores.layout.carried:
+    if core is None or not core.rows or not unknown_only_in_sides(core):
         names = [parameter.name for parameter in scores.layout.unknown]
         return names, {"What happened": turn.truth[at], "Forecast": turn.prospect.mean[at, 0]}
     x, known, truth, forecast = (

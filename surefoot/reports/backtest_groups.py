@@ -61,48 +61,69 @@ def state_over_time(scores: Scores, group: int) -> Section:
     """Of many series, such as one for each product, the largest are shown."""
     ours, layout = scores.played[OURS], scores.layout
     own = np.flatnonzero(scores.turn.group == group)[-_MOST_PERIODS:]
-    variables = own_variables(scores.problem)
-    early = np.setdiff1d(np.arange(len(variables)), scores.tracker.planner.recourse)
+    times, variables = scores.times[own], np.array(own_variables(scores.problem))
+    is_late = np.isin(np.arange(len(variables)), scores.tracker.planner.recourse)
+    settled = ours.settled.x[own, : len(variables)]
     entering = [each.slots[0] for each in layout.carried]
+    # A variable that is carried over with no delay only repeats the state.
+    is_shown = ~np.isin(variables, [each.next for each in layout.carried if len(each.slots) == 1])
     panels = {
         "State": ([layout.state[slot].name for slot in entering], ours.state[own][:, entering]),
-        "Plan": ([variables[column] for column in early], ours.plan.x[own][:, early]),
+        "Plan": (variables[is_shown & ~is_late], settled[:, is_shown & ~is_late]),
         "What happened": ([each.name for each in layout.unknown], scores.turn.truth[own]),
+        "Recourse": (variables[is_shown & is_late], settled[:, is_shown & is_late]),
     }
-    figure, rows = new_figure(len(panels), size=(9, 6.5), sharex=True)
+    panels = {title: panel for title, panel in panels.items() if len(panel[0])}
+    figure, rows = new_figure(len(panels), size=(9, 1.9 * len(panels)), sharex=True)
     for axes, (title, (names, values)) in zip(rows, panels.items(), strict=True):
         for line in np.sort(np.argsort(-np.nansum(np.abs(values), 0), kind="stable")[:_MOST_LINES]):
-            (drawn,) = axes.step(scores.times[own], values[:, line], where="post", label=names[line][:30])
-            if title == "What happened" and not layout.measured[line]:
-                forecast = scores.turn.prospect.mean[own, 0, line]
-                axes.step(scores.times[own], forecast, ":", where="post", color=drawn.get_color())
+            (drawn,) = axes.step(times, values[:, line], where="mid", label=names[line][:30])
+            if title == "What happened":
+                if not layout.measured[line]:
+                    forecast = scores.turn.prospect.mean[own, 0, line]
+                    axes.step(times, forecast, ":", where="mid", color=drawn.get_color())
+                censored = scores.is_censored[own, line]
+                axes.plot(times[censored], values[censored, line], "^", color=drawn.get_color())
+        axes.axhline(0, color="grey", linewidth=0.5)
         axes.set_ylabel(title)
         with_dates(axes)
-    text = "The state is that at the beginning of each period. A dotted line is a forecast."
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    text = "The state is that at the beginning of each period, and the recourse is as it turned out."
+    if not layout.measured.all():
+        text += " A dotted line is a forecast."
+    if scores.is_censored[own].any():
+        text += " A triangle marks a censored outcome, which was at least that large."
     return Section(": ".join(filter(None, ["The state over time", name_of(scores, group)])), [text, figure])
 
 
 def tuning(scores: Scores) -> Section:
     tuned = scores.tracker.tuning
-    header = ["Shift", "Stretch", "Mean objective", *["Margin", "Failed"] * scores.has_risk]
-    points = sorted(tuned.curve, key=lambda point: (point["margin"], point["stretch"], point["shift"]))
+    header = ["Setting", "Shift", "Stretch", "Mean objective", *["Margin", "Failed"] * scores.has_risk]
     rows = [
         [
+            f"{number}, taken" if all(each[name] == dial for name, dial in tuned.dials._asdict().items()) else number,
             f"{each['shift']:.1f}",
             f"{each['stretch']:.2f}",
             amount(scores.sense * each["cost"]),
             f"{each['margin']:.2f}",
             share(each["failed"]),
         ][: len(header)]
-        for each in points
+        for number, each in enumerate(tuned.curve, 1)
     ]
-    text = (
-        "Before the start, the policy was played on its latest periods with each of these settings. A shift moves all "
-        "paths of the unknowns by that many deviations, and a stretch widens them. It took a shift of "
-        f"{tuned.dials.shift:.1f} and a stretch of {tuned.dials.stretch:.2f}, for a gain of {share(tuned.gain)} on "
-        "those periods. Since they chose the setting, the gain on later ones is likely to be smaller."
+    method = (
+        "Before the start, the policy was played on its latest periods with each of these settings of its dials. A "
+        "shift moves all scenarios by that many spreads, and a stretch widens them. A cheaper setting is taken only "
+        "if what it saves stands out of the noise."
     )
-    return Section("Tuning by simulation", [text, Table(header, rows)])
+    result = "The scenarios stay as they were forecast, so tuning gained nothing in cost."
+    if tuned.gain:
+        result = (
+            f"Tuning gained {share(tuned.gain)} on those periods. Since they chose the setting, the gain on later "
+            "ones is likely to be smaller."
+        )
+    if scores.has_risk:
+        result += f" The margin started at {tuned.dials.margin:.2f}, and was tracked from there."
+    return Section("Tuning by simulation", [method, result, Table(header, rows)])
 
 
 def with_dates(axes: Any) -> None:
