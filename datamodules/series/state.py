@@ -51,7 +51,7 @@ def read_state(
             row, source = rows[line[wrong.argmax()]], next(each.next for each in layout.carried if slot in each.slots)
             raise InputError(
                 f"{table.where(row)}, column {name!r}: the model cannot take a state of {table.text(name)[row]!r}. It "
-                f"is an earlier value of {source!r}, which lies from {low:g} to {high:g}."
+                f"is an earlier value of {source!r}, which lies from {low:zg} to {high:zg}."
             )
         state[:, slot] = value.clip(low, high)
     return state

@@ -151,10 +151,12 @@ class UsersFit:
         )[0]
 
     def errors(self, distance: int) -> np.ndarray:
+        """It is fitted anew to what came before those periods, or it could know their outcomes by heart."""
         rows = self.history.rows
         places = np.flatnonzero(rows.present.any(0))
-        places = places[places >= places[0] + distance][-_CHECKED:]
-        forecasts = [self.again(self.history, rows.first + place, distance, 1) for place in places.tolist()]
+        places = places[places >= min(places[len(places) // 4] + distance, places[-1])][-_CHECKED:]
+        earlier = UsersFit(self.forecaster, self.history.until(rows.first + int(places[0]) - distance), None)
+        forecasts = [earlier.again(self.history, rows.first + place, distance, 1) for place in places.tolist()]
         return self.history.outcomes[:, places] - np.concatenate(forecasts, 1)
 
     def to_data(self, horizon: int) -> dict[str, Any] | None:

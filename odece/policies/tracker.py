@@ -242,6 +242,9 @@ class Tracker:
         ):
             latest -= 1
         last = self.first_fit + max(latest - self.first_fit, 0) // timing.refit_every * timing.refit_every
+        if rows.last < self.first_fit:
+            # With a `lead`, the first periods after the fit may not know all that it does.
+            last = self.first_fit + 1 - timing.lead
         if last not in self._fits:
             fitted = Expecter(self.method.fit(self.known(last), self.learned.get(last)), last - rows.first + 1)
             self._fits = {end: each for end, each in self._fits.items() if end >= last - timing.refit_every} | {
