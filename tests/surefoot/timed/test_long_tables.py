@@ -5,18 +5,33 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from datamodules.table.periods import PeriodHistory
 from pandas.testing import assert_frame_equal
 
 import surefoot
-from datamodules.readers.table import read_table
+from datamodules.table.layouts import read_history
 from datamodules.table.task import read_task
-from solvers import InputError
+from surefoot import InputError
 
 
-def read(task, source):
-    parsed = read_task(task)
-    return PeriodHistory(parsed, read_table(source, parsed.columns), 0.15)
+def fitted(task, source):
+    return surefoot.Policy(task, risk=0.2, forecaster="linear").fit(source)
+
+
+class Witness(surefoot.Forecaster):
+    """Keeps the last history that it was fitted to."""
+
+    tried_periods = 3
+
+    def fit(self, history):
+        self.history = history
+
+    def predict(self, history, future):
+        return future.assign(load=1.0)
+
+
+def as_read(task, source):
+    surefoot.Policy(task, forecaster=(witness := Witness())).fit(source)
+    return witness.history
 
 
 def hourly(tmp_path, times, **keys):
@@ -43,21 +58,22 @@ def test_risk_goes_where_safety_is_dear(policy, day):
     assert margins["margin_need_a_0"] + margins["margin_need_b_0"] > 1.1 * margins.filter(like="_1").sum()
 
 
-def test_order_and_spelling_of_rows_do_not_matter(task, history, tmp_path):
-    messy = history.sample(frac=1, random_state=0).rename(columns=str.upper)
-    messy["WHEN"], messy["PRODUCT"] = messy["WHEN"].dt.strftime("%d.%m.%Y %H:%M"), messy["PRODUCT"].str.upper()
-    messy.to_csv(tmp_path / "h.csv", sep=";", decimal=",", index=False)
-    clean, other = read(task, history), read(task, tmp_path / "h.csv")
-    assert np.array_equal(clean.panel.values, other.panel.values) and other.schema.layout.day_first
-    assert clean.schema.problem.to_data()["terms"] == other.schema.problem.to_data()["terms"]
+def test_order_and_spelling_of_rows_do_not_matter(task, day, policy, tmp_path):
+    """The date that is decided, 01.05.2024, could be in January, were it not for the history's."""
+    for name, rows in {"history": day(0, 60), "new": day(61)}.items():
+        messy = rows.sample(frac=1, random_state=0).rename(columns=str.upper)
+        messy["WHEN"], messy["PRODUCT"] = messy["WHEN"].dt.strftime("%d.%m.%Y %H:%M"), messy["PRODUCT"].str.upper()
+        messy.to_csv(tmp_path / f"{name}.csv", sep=";", decimal=",", index=False)
+    plans = fitted(task, tmp_path / "history.csv").decide(tmp_path / "new.csv").astype({"shop": int})
+    clean, other = (each.set_index(["when", "shop"]).sort_index() for each in (policy.decide(day(61)), plans))
+    assert_frame_equal(clean, other, rtol=1e-6)
 
 
 def test_clock_changes_are_ordinary(tmp_path):
     times = pd.date_range("2024-03-01", "2024-11-01", freq="h", tz="Europe/Berlin", inclusive="left").tz_localize(None)
     task, frame = hourly(tmp_path, times)
     frame.loc[frame["t"].duplicated(), "load"] = 4
-    data = read(task, frame)
-    loads = data.schema.layout.unknown_of(data.panel)[0]
+    loads = as_read(task, frame)["load"].to_numpy().reshape(-1, 24)
     assert loads[240, :4].tolist() == [0, 1, 3, 3] and np.isnan(loads[30]).tolist() == [hour == 2 for hour in range(24)]
 
 
@@ -66,7 +82,7 @@ def test_any_other_repeated_key_names_both_lines(tmp_path, time):
     task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=24 * 30, freq="h"))
     pd.concat([frame, repeated := frame[frame["t"] == time]]).to_csv(tmp_path / "h.csv", index=False)
     with pytest.raises(InputError, match=f"line 722: t '{time}:00' repeats line {repeated.index[0] + 2}"):
-        read(task, tmp_path / "h.csv")
+        fitted(task, tmp_path / "h.csv")
 
 
 @pytest.mark.parametrize(
@@ -74,9 +90,10 @@ def test_any_other_repeated_key_names_both_lines(tmp_path, time):
 )
 def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
     task, frame = hourly(tmp_path, pd.date_range("2020-01-01", periods=40, freq=frequency), period=None)
-    data = read(task | {"unknown": {"load": {"row": "r0"}}}, frame)
-    assert data.schema.layout.clock.seasons == season and data.panel.present.sum() == 40
-    assert data.panel.present.all() == (frequency != "B")
+    task["unknown"] = {"load": {"row": "r0"}}
+    assert as_read(task, frame)["t"].tolist() == frame["t"].tolist()
+    schema, panel = read_history(parsed := read_task(task), parsed.read(frame))
+    assert schema.layout.clock.seasons == season and panel.present.all() == (frequency != "B")
 
 
 @pytest.mark.parametrize(
@@ -94,33 +111,33 @@ def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
 )
 def test_faults_of_a_task_are_named(task, history, keys, message):
     with pytest.raises(InputError, match=message):
-        read(task | keys, history)
+        fitted(task | keys, history)
 
 
 def test_faults_of_a_history_are_named(task, history):
     slip = history.copy()
     slip.loc[41, "product"] = "bb"
     with pytest.raises(InputError, match="row 41: the model has no 'need_bb_0' for product 'bb'"):
-        read(task, slip)
+        fitted(task, slip)
     with pytest.raises(InputError, match="the column 'sold' is empty"):
-        read(task, history.assign(sold=np.nan))
+        fitted(task, history.assign(sold=np.nan))
 
 
 def test_gaps_and_new_groups_still_get_plans(policy, day):
     whole, rows = policy.decide(day(60)), day(60).copy()
     rows.loc[rows.index[0], "heat"] = np.nan
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns(UserWarning, match="2 of its instances have blank features"):
         gappy = policy.decide(rows.drop(rows.index[-1]))
     np.testing.assert_allclose(gappy["objective"], whole["objective"], rtol=0.15)
-    with pytest.warns(UserWarning, match="no outcomes of '99' yet"):
+    with pytest.warns(UserWarning, match="1 of its instances are of a group with no outcomes yet"):
         new = policy.decide(day(60).query("shop == 7").assign(shop=99))
-    assert new["status"].tolist() == ["optimal"] and 0.7 < new["objective"][0] / whole["objective"].mean() < 1.3
+    assert new["status"].tolist() == ["optimal"] and 0.9 < new["objective"][0] / whole["objective"].max() < 1.5
     with pytest.raises(InputError, match="the history had no product 'c'"):
         policy.decide(day(60).replace({"product": {"b": "c"}}))
 
 
 def test_stale_outcomes_and_strange_inputs_get_warnings(policy, day):
-    with pytest.warns(UserWarning, match="stale: the latest is of 2024-04-29, and the plan for 2024-05-02"):
+    with pytest.warns(UserWarning, match="2 of its instances lack their latest outcomes"):
         policy.decide(day(62))
     with pytest.warns(UserWarning, match="row 480, column 'heat': '250' is far outside the history"):
         policy.decide(day(60).assign(heat=250))
@@ -158,17 +175,20 @@ def test_a_tracked_risk_cannot_be_certified(saved, refusal, tmp_path):
 
 def test_an_index_value_finds_its_place_whatever_its_punctuation(task, history, tmp_path):
     (tmp_path / "m.lp").write_text(task["model"].read_text().replace("need_a_", "need_rye_bread_1_kg__"))
-    other = read(task | {"model": tmp_path / "m.lp"}, history.replace({"product": {"a": "Rye-Bread (1 kg)"}}))
-    assert "need_rye_bread_1_kg__0" in other.schema.problem.rows
+    history = history.replace({"product": {"a": "Rye-Bread (1 kg)"}})
+    plan = fitted(task | {"model": tmp_path / "m.lp"}, history[:-8]).decide(history[-8:], explain=True)
+    forecasts = (plan["a_0"] - plan["margin_need_rye_bread_1_kg__0"]).set_axis(plan["shop"])
+    np.testing.assert_allclose(forecasts[[7, 12]], history["sold"][-8:-4:2], atol=10)
 
 
-def test_slips_in_an_update_get_warnings(policy, day):
+def test_slips_in_an_update_are_set_aside(policy, day):
     with warnings.catch_warnings(action="error"):
         policy.update(day(60))
-    with pytest.warns(UserWarning, match="column 'sold'.* far outside the history.*update again"):
+    with pytest.warns(UserWarning, match="column 'sold'.* far outside the history.*set aside"):
         policy.update(day(61).eval("sold = 100 * sold"))
-    with pytest.warns(UserWarning, match="leaps from 2024-05-01 to 2025-05-02"):
+    with pytest.warns(UserWarning, match="2025-05-02.* lies far from the history, which ends on 2024-05-01"):
         policy.update(day(62).assign(when=lambda rows: rows["when"] + pd.DateOffset(years=1)))
+    assert "knows outcomes up to 2024-05-01" in repr(policy)
 
 
 def test_a_plan_is_not_written_as_text_under_a_workbooks_name(saved, day, refusal, tmp_path):
