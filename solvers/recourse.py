@@ -135,7 +135,7 @@ def _value_chains(
         np.empty((3, m)),
         np.empty(samples, np.int64),
         np.empty((carried, samples)),
-        np.zeros((carried, samples)),
+        np.empty((carried, samples)),
         np.empty((depth, samples), np.int64),
         np.empty((depth, samples, 1 + outputs, m)),
     )
@@ -147,8 +147,19 @@ def _value_chains(
             size = _fill_sides(blocks, block, given, own_paths, links[number], space)
             cost = _settle(blocks, block, block - first, given, own_paths, size, space, valued.columns[number])
             valued.costs[number, block] = cost
-        for block in range(end - 1, first - 1, -1):
+        space.worth[:] = 0.0
+        for block in range(end - 1, _first_linked(blocks, first, end) - 1, -1):
             _pass_back(blocks, block, block - first, given, own_paths, space, valued.slopes[number])
+
+
+@routine
+def _first_linked(blocks: Blocks, first: int, end: int) -> int:
+    """The first of some blocks that depends on a plan. No slope is needed before it."""
+    for block in range(first, end):
+        for term in range(blocks.side_starts[block], blocks.side_starts[block + 1]):
+            if blocks.sides[term, LINK] != NONE:
+                return block
+    return end
 
 
 @routine
@@ -393,7 +404,6 @@ def _pass_back(
                 for row in range(m):
                     moved = space.slopes[depth, space.basis_of[depth, path], output, row]
                     prices[row, path] += space.worth[slot, path] * moved
-                space.worth[slot, path] = 0.0
     for term in range(blocks.side_starts[block], blocks.side_starts[block + 1]):
         row, column, link = blocks.sides[term, ROW] - top, blocks.sides[term, COLUMN], blocks.sides[term, LINK]
         if column != NONE:

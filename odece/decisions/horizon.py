@@ -1,7 +1,7 @@
 """The plan with the least expected cost over a horizon, along paths of the unknowns.
 
-This is the L-shaped method. A small program holds the early variables, and one more for the cost of each chain of
-recourse. Its plan is played along the paths, which gives a cut below each of those costs, until the two agree.
+This is the L-shaped method. A small *master* program holds the early variables, and one more for the cost of each chain
+of recourse. Its plan is played along the paths, which gives a cut below each of those costs, until the two agree.
 """
 
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from odece.decisions.unrolling import Unrolled
+from odece.decisions.unrolling import DEAREST, Unrolled
 from solvers.linear import solve_batch
+from solvers.problems.assembly import Assembly
+from solvers.problems.derived import ONE
 from solvers.programs import Domain, Pattern, Programs
-from solvers.recourse import NONE, value_paths
+from solvers.recourse import NONE, Blocks, Valued, value_paths
 from solvers.solutions import Settings, Solutions, Status
 
 _GAP = 1e-4
@@ -20,138 +22,246 @@ _GAP = 1e-4
 _MOST_ROUNDS = 60
 _MANY_INTEGERS, _THEIR_GAP, _THEIR_ROUNDS, _THEIR_NODES = 40, 2e-3, 2, 50
 """With more integers than this, the search for whole numbers ends at that gap, or after so many rounds and nodes."""
+_LATER_GAP = 0.05
+"""The same for costs that the first period's variables have no direct part in, where cuts were made beforehand."""
+_SEEDS = 7
 _WIDE = 100
+_FLAT = 1e-6
+"""A slope below this share of the dearest cost is rounding noise."""
 
 
 class Planned(NamedTuple):
     """The first period of B plans. Late variables hold their means."""
 
     solutions: Solutions
-    """Its `objective` is only what the costs and the recourse that vary together add to the cost at their means."""
+    """Its `objective` is only what costs and recourse that vary together add to the cost at their means."""
     may_fail: np.ndarray
     """(B,) whether the plan fails on any path"""
 
 
 class HorizonProgram:
     def __init__(self, unrolled: Unrolled) -> None:
-        self.unrolled, self.recourse = unrolled, unrolled.recourse()
-        self._whole, _ = unrolled.program(whole=True)
-        self._early, self._columns = unrolled.program(whole=False)
-        domain, links = self._early.domain, np.searchsorted(self._columns, self.recourse.link_columns)
-        self._chains, self._chain_of = np.unique(self.recourse.link_chains, return_inverse=True)
-        self._links, self._width = links, len(domain.lower)
-        ends = zip(domain, (-np.inf, np.inf, False), strict=True)
-        self._domain = Domain(*(np.append(part, np.full(len(self._chains), end)) for part, end in ends))
-        self.is_large = self._domain.integer.sum() > _MANY_INTEGERS
+        self.unrolled = unrolled
+        self.recourse = unrolled.recourse()
+        self.whole, _ = unrolled.program(whole=True)
+        self.early, self.columns = unrolled.program(whole=False)
+        self.is_large = self.early.domain.integer.sum() > _MANY_INTEGERS
+        self.links = np.searchsorted(self.columns, self.recourse.link_columns)
+        """The master's column of each link."""
+        self.chains, self.chain_of_link = np.unique(self.recourse.link_chains, return_inverse=True)
+        """The chains that have links, and which of these each link belongs to. The others cost what they cost."""
+        open_ends = [np.unique(self.links[np.isinf(bound[self.links])]) for bound in self.early.domain[:2]]
+        self.boxed = np.concatenate(open_ends)
+        self.box_signs = np.repeat([-1.0, 1.0], list(map(len, open_ends)))
+        self.is_first = np.bincount(self.chain_of_link, self.recourse.link_columns < unrolled.n, len(self.chains)) > 0
+        """The chains that depend on a variable of the first period."""
+        self.seeds = _Seeds.of(self.recourse.blocks, self.chains)
         # A cut's entries are its chain's links, and then the chain's own variable.
-        cut_rows = np.append(self._chain_of, np.arange(len(self._chains)))
-        self._order = np.argsort(cut_rows, kind="stable")
-        self._cut_rows = cut_rows[self._order]
-        self._cut_columns = np.append(links, self._width + np.arange(len(self._chains)))[self._order]
-        # While few cuts are known, a box keeps the links that have no bound from running off.
-        open_ends = [np.unique(links[np.isinf(bound[links])]) for bound in domain[:2]]
-        self._boxed, self._box_signs = np.concatenate(open_ends), np.repeat([-1.0, 1.0], list(map(len, open_ends)))
+        rows = np.append(self.chain_of_link, np.arange(len(self.chains)))
+        self.cut_order = np.argsort(rows, kind="stable")
+        self.cut_rows = rows[self.cut_order]
+        self.cut_columns = np.append(self.links, len(self.early.domain.lower) + np.arange(len(self.chains)))[self.cut_order]
+        self.first_links = np.searchsorted(self.chain_of_link, np.arange(len(self.chains)))
 
     def solve(self, fixed: np.ndarray, paths: np.ndarray, settings: Settings, integer: bool = True) -> Planned:
         """`fixed` (B, F) holds the parameters of `Unrolled`, and `paths` is (B, H * U, S)."""
-        sure = paths.shape[2] == 1
-        whole = self._whole.programs(fixed[:, 1:], fixed[:, :0], np.zeros((1, len(self._whole.pattern.starts) - 1)))[0]
-        first = self._solved(whole, integer and sure, settings)
-        found = np.flatnonzero(first.found)
-        points = np.zeros((len(fixed), self._width))
-        points[:, : len(self._columns)] = first.x[:, self._columns]
-        if not sure and len(found):
-            first.status[found], points[found] = self._search(
-                fixed[found], paths[found], points[found], settings, integer
-            )
-
-        n, recourse, found = self.unrolled.n, self.recourse, np.flatnonzero(first.found)
-        valued = value_paths(recourse.blocks, fixed, paths, found, points[found][:, self._links], settings.threads)
-        late = np.flatnonzero(recourse.columns[:n] != NONE)
+        n, recourse, sure = self.unrolled.n, self.recourse, paths.shape[2] == 1
+        on_mean_path = _programs(self.whole, fixed)
+        if skipped := self.seeds is not None and not sure and not len(self.boxed):
+            first = Solutions.blank(*on_mean_path.c.shape)
+            first.x[:], first.status[:] = 0.0, Status.OPTIMAL
+        else:
+            first = self.solved(on_mean_path, integer and sure, settings)
         planned = Planned(Solutions.blank(len(fixed), n), np.zeros(len(fixed), bool))
+        planned.solutions.status = first.status
+        if not len(found := np.flatnonzero(first.found)):
+            return planned
+        start = np.zeros((len(found), len(self.early.domain.lower)))
+        start[:, : len(self.columns)] = first.x[found][:, self.columns]
+        search = _Search(self, fixed[found], paths[found] if len(found) < len(paths) else paths, start, settings)
+        if not skipped:
+            search.play(np.arange(len(found)), start.copy(), -np.inf)
+        if not sure:
+            search.run(integer and bool(self.early.domain.integer.any()))
+
+        late = np.flatnonzero(recourse.columns[:n] != NONE)
         x = np.empty((len(found), n))
-        x[:, self._columns[self._columns < n]] = points[found, : n - len(late)]
-        x[:, late] = valued.columns[:, recourse.columns[late]]
-        planned.solutions.x[found], planned.solutions.status = x, first.status
-        planned.solutions.objective[found] = 0.0
+        x[:, self.columns[self.columns < n]] = search.best[:, : n - len(late)]
+        x[:, late] = search.valued.columns[:, recourse.columns[late]]
+        x[search.status != Status.OPTIMAL] = np.nan
+        covariance = np.zeros(len(found))
         if recourse.blocks.varies.any():
             blocks = np.unique(np.searchsorted(recourse.blocks.columns, recourse.columns[late], "right") - 1)
-            planned.solutions.objective[found] = valued.costs[:, blocks].sum(1) - (whole.c[found, :n] * x)[:, late].sum(
-                1
-            )
-        planned.may_fail[found] = (valued.columns[:, recourse.failing] > 1e-9).any(1)
+            covariance = search.valued.costs[:, blocks].sum(1) - (on_mean_path.c[found, :n] * x)[:, late].sum(1)
+        planned.solutions.fill(found, Solutions(x, covariance, search.status, first.by_scip[found]))
+        planned.may_fail[found] = (search.valued.columns[:, recourse.failing] > 1e-9).any(1)
         return planned
 
-    def _search(
-        self, fixed: np.ndarray, paths: np.ndarray, best: np.ndarray, settings: Settings, integer: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The status and the early variables. First near the plan for the mean path, and then anywhere."""
-        count, base = len(fixed), self._early.pattern
-        early = self._early.programs(fixed[:, 1:], fixed[:, :0], np.zeros((1, len(base.starts) - 1)))[0]
-        costs = np.hstack([early.c, np.ones((count, len(self._chains)))])
-        rows = [base.rows, early.b.shape[1] + np.arange(len(self._boxed))]
-        columns, entries = [base.columns, self._boxed], [early.entries, np.tile(self._box_signs, (count, 1))]
-        sides = [early.b, np.zeros((count, len(self._boxed)))]
-        least, gap, status = np.full(count, np.inf), np.zeros(count), np.full(count, Status.OPTIMAL.value, "U10")
-        chain_starts, link_starts = (
-            self.recourse.blocks.chains[:-1],
-            np.flatnonzero(np.diff(self._chain_of, prepend=-1)),
-        )
-
-        def add_cuts(active: np.ndarray, points: np.ndarray, claimed: np.ndarray | float) -> None:
-            """Play the points, keep the best, and cut off each chain's cost that was claimed too low."""
-            links = points[:, self._links]
-            valued = value_paths(self.recourse.blocks, fixed, paths, active, links, settings.threads)
-            paid = np.add.reduceat(valued.costs, chain_starts, 1)[:, self._chains]
-            planned = early.c[active] * points
-            total = planned.sum(1) + paid.sum(1)
-            better = total < least[active]
-            best[active[better]], least[active[better]] = points[better], total[better]
-            gap[active[better]] = (np.abs(planned).sum(1) + np.abs(paid).sum(1))[better]
-            needed = paid - claimed > 0.1 * _GAP * gap[active, None] / max(len(self._chains), 1)
-            kept = np.asarray(needed.any(0))
-            side, entry = np.zeros((count, len(kept))), np.zeros((count, len(self._order)))
-            side[active] = needed * (np.add.reduceat(valued.slopes * links, link_starts, 1) - paid)
-            entry[active] = np.hstack([valued.slopes, -np.ones_like(paid)])[:, self._order] * needed[:, self._cut_rows]
-            in_kept = kept[self._cut_rows]
-            rows.append(sum(part.shape[1] for part in sides) + (np.cumsum(kept) - 1)[self._cut_rows[in_kept]])
-            columns.append(self._cut_columns[in_kept])
-            entries.append(entry[:, in_kept])
-            sides.append(side[:, kept])
-
-        def improve(radius: np.ndarray, whole: bool, rounds: int, tolerance: float) -> None:
-            active = np.arange(count)
-            for _ in range(rounds):
-                sides[1] = self._box_signs * best[:, self._boxed] + radius
-                entry, side = (np.hstack([part[active] for part in parts]) for parts in (entries, sides))
-                pattern = Pattern.of(np.concatenate(rows), np.concatenate(columns), side.shape[1])
-                found = self._solved(Programs(costs[active], pattern, entry, side, self._domain), whole, settings)
-                lacking = ~found.found & np.isinf(least[active])
-                status[active[lacking]] = found.status[lacking]
-                promising = found.found & ~(least[active] - found.objective <= tolerance * gap[active])
-                if not len(active := active[promising]):
-                    return
-                add_cuts(active, *np.split(found.x[promising], [self._width], 1))
-
-        radius = 0.5 * np.abs(best[:, self._boxed]) + paths.std(2).mean(1, keepdims=True)
-        if len(self._chains):
-            add_cuts(np.arange(count), best.copy(), -np.inf)
-            improve(radius, False, _MOST_ROUNDS, _GAP)
-        integer = integer and bool(self._domain.integer.any())
-        if integer:
-            whole_numbers = self._domain.integer[: self._width]
-            fractional = (np.abs(best - best.round())[:, whole_numbers] > 1e-9).any(1)
-            least[fractional], best[:, whole_numbers] = np.inf, best[:, whole_numbers].round() + 0.0
-        radius = _WIDE * (radius + np.abs(early.entries).max(1, initial=1, keepdims=True))
-        limits = (_THEIR_ROUNDS, _THEIR_GAP) if integer and self.is_large else (_MOST_ROUNDS, _GAP)
-        improve(radius, integer, *limits)
-        return status, best
-
-    def _solved(self, programs: Programs, integer: bool, settings: Settings) -> Solutions:
+    def solved(self, programs: Programs, integer: bool, settings: Settings) -> Solutions:
         if not integer:
             fractions = programs.domain._replace(integer=np.zeros_like(programs.domain.integer))
             return solve_batch(programs._replace(domain=fractions), settings)
         return _nearly_optimal(programs, settings) if self.is_large else solve_batch(programs, settings)
+
+
+class _Seeds(NamedTuple):
+    """Where to make cuts beforehand, if each chain is a single row, as a period's buying and selling are.
+
+    Such a chain's cost depends on one sum of its links, and bends where that sum balances the row on some path.
+    """
+
+    sides: csr_array
+    """(chains, F + P) the terms of each row that hold no link"""
+    leading: np.ndarray
+    """One link of each chain, by which the sum is set."""
+    factors: np.ndarray
+
+    @classmethod
+    def of(cls, blocks: Blocks, chains: np.ndarray) -> "_Seeds | None":
+        own = blocks.chains[chains]
+        row, _, parameter, link = blocks.sides.T
+        chain = np.searchsorted(blocks.rows[own], row)
+        single = (blocks.chains[chains + 1] - own == 1) & (blocks.rows[own + 1] - blocks.rows[own] == 1)
+        if not len(chains) or not single.all() or (parameter[link != NONE] != ONE).any():
+            return None
+        plain, linked = np.isin(row, blocks.rows[own]) & (link == NONE), np.flatnonzero(link != NONE)
+        sides = csr_array((blocks.side_factors[plain], (chain[plain], parameter[plain])), (len(chains), parameter.max() + 1))
+        leading = link[linked[np.unique(chain[linked], return_index=True)[1]]]
+        factors = np.bincount(link[linked], blocks.side_factors[linked])[leading]
+        return cls(sides, leading, factors) if factors.all() else None
+
+    def links(self, fixed: np.ndarray, paths: np.ndarray, count: int) -> np.ndarray:
+        """(K, B, count) values of the links that balance each row at some quantiles, and beyond both ends."""
+        fixed_part, path_part = self.sides[:, : fixed.shape[1]], self.sides[:, fixed.shape[1] :]
+        varied = path_part @ paths[:, : path_part.shape[1]].swapaxes(0, 1).reshape(path_part.shape[1], len(paths) * paths.shape[2])
+        sides = np.sort(varied.reshape(-1, *paths.shape[::2]), 2) + (fixed_part @ fixed.T[: fixed_part.shape[1]])[..., None]
+        inner = sides[..., (2 * np.arange(_SEEDS) + 1) * sides.shape[2] // (2 * _SEEDS)]
+        beyond = 1e-3 * (np.abs(sides).max((0, 2), keepdims=True) + 1e-6)
+        links = np.zeros((_SEEDS + 2, len(fixed), count))
+        links[..., self.leading] = -np.concatenate([sides[..., :1] - beyond, inner + beyond / 2, sides[..., -1:] + beyond], 2).T / self.factors
+        return links
+
+
+class _Search:
+    """The masters of B instances, and the best plan of each so far. It begins at the plans `start` for the mean path.
+
+    A master's rows are the model's early ones, then a box around the best plan, and then the cuts. The box keeps the
+    links that have no bound from running off while few cuts are known.
+    """
+
+    def __init__(
+        self, program: HorizonProgram, fixed: np.ndarray, paths: np.ndarray, start: np.ndarray, settings: Settings
+    ) -> None:
+        self.program, self.fixed, self.paths, self.settings = program, fixed, paths, settings
+        count, chains = len(fixed), len(program.chains)
+        self.early = early = _programs(program.early, fixed)
+        self.unit = fixed[:, DEAREST, None]
+        """The master counts the chains' costs in this unit."""
+        self.costs = np.hstack([early.c, np.repeat(self.unit, chains, 1)])
+        ends = zip(early.domain, (-np.inf, np.inf, False), strict=True)
+        self.domain = Domain(*(np.append(part, np.full(chains, end)) for part, end in ends))
+        self.boxed, self.box_signs = program.boxed, program.box_signs
+        self.rows = [early.pattern.rows, early.b.shape[1] + np.arange(len(self.boxed))]
+        self.columns = [early.pattern.columns, self.boxed]
+        self.entries = [early.entries, np.tile(self.box_signs, (count, 1))]
+        self.sides = [early.b, np.zeros((count, len(self.boxed)))]
+
+        self.best = start
+        self.least = np.full(count, np.inf)
+        self.size = np.zeros(count)
+        """The sum of the best plan's costs without their signs, to which the gap is relative."""
+        self.status = np.full(count, Status.OPTIMAL.value, "U10")
+        blocks = program.recourse.blocks
+        self.valued = Valued(*(np.zeros((count, n)) for n in (len(blocks.varies), len(program.links), len(blocks.lower))))
+        """Of the best plan."""
+
+    def run(self, integer: bool) -> None:
+        """First near the start and with fractions allowed, and then anywhere."""
+        if (seeds := self.program.seeds) is not None:
+            self._sow(seeds.links(self.fixed, self.paths, len(self.program.links)))
+        radius = 0.5 * np.abs(self.best[:, self.boxed]) + self.paths.std(2).mean(1, keepdims=True)
+        self._improve(radius, False, _MOST_ROUNDS, _GAP)
+        if integer:
+            whole = self.early.domain.integer
+            self.least[(np.abs(self.best - self.best.round())[:, whole] > 1e-9).any(1)] = np.inf
+            self.best[:, whole] = self.best[:, whole].round() + 0.0
+        if integer or len(self.boxed):
+            radius = _WIDE * (radius + np.abs(self.early.entries).max(1, initial=1, keepdims=True))
+            rounds, gap = (_THEIR_ROUNDS, _THEIR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, _GAP)
+            self._improve(radius, integer, rounds, gap)
+
+    def _sow(self, links: np.ndarray) -> None:
+        """Make a cut for each chain at each of some values (K, B, L) of the links."""
+        program, everyone = self.program, np.arange(len(self.best))
+        blocks, chosen = program.recourse.blocks, np.tile(everyone, len(links))
+        valued = value_paths(blocks, self.fixed, self.paths, chosen, np.concatenate(links), self.settings.threads)
+        slopes = valued.slopes.reshape(links.shape) / self.unit
+        paid = valued.costs[:, blocks.chains[program.chains]].reshape(*links.shape[:2], -1) / self.unit
+        # Where the slope is as at the value before, so is the cut.
+        changes = np.abs(np.diff(slopes[..., program.first_links], axis=0, prepend=np.inf)) > _FLAT
+        for each in zip(changes, slopes, links, paid, strict=True):
+            self._add_cuts(everyone, *each)
+
+    def _improve(self, radius: np.ndarray, integer: bool, rounds: int, gap: float) -> None:
+        """Solve the masters and play their plans, for as long as those promise to be cheaper."""
+        active = np.arange(len(self.best))
+        for _ in range(rounds):
+            self.sides[1] = self.box_signs * self.best[:, self.boxed] + radius
+            entries, sides = (np.hstack([part[active] for part in parts]) for parts in (self.entries, self.sides))
+            pattern = Pattern.of(np.concatenate(self.rows), np.concatenate(self.columns), sides.shape[1])
+            masters = Programs(self.costs[active], pattern, entries, sides, self.domain)
+            found = self.program.solved(masters, integer, self.settings)
+            lacking = ~found.found & np.isinf(self.least[active])
+            self.status[active[lacking]] = found.status[lacking]
+            promising = found.found & (self.least[active] - found.objective > gap * self.size[active])
+            if not len(active := active[promising]):
+                return
+            plans, claimed = np.hsplit(found.x[promising], [self.best.shape[1]])
+            missed = self.play(active, plans, claimed * self.unit[active])
+            going = self.least[active] - found.objective[promising] > gap * self.size[active]
+            if self.program.seeds is not None:
+                first, later = (missed[:, self.program.is_first == each].sum(1) / self.size[active].clip(min=1e-300) for each in (True, False))
+                going &= (first > gap) | (later > _LATER_GAP)
+            if not len(active := active[going]):
+                return
+
+    def play(self, active: np.ndarray, plans: np.ndarray, claimed: np.ndarray | float) -> np.ndarray:
+        """Play the `active` instances' plans, and keep the best. Returns by how much each chain's cost was `claimed` too
+        low, and cuts that off.
+        """
+        program, links = self.program, plans[:, self.program.links]
+        blocks = program.recourse.blocks
+        valued = value_paths(blocks, self.fixed, self.paths, active, links, self.settings.threads)
+        paid = np.add.reduceat(valued.costs, blocks.chains[:-1], 1)[:, program.chains]
+        costs = np.hstack([self.early.c[active] * plans, paid])
+        better = costs.sum(1) < self.least[active]
+        news = plans, costs.sum(1), np.abs(costs).sum(1), *valued
+        for kept, new in zip((self.best, self.least, self.size, *self.valued), news, strict=True):
+            kept[active[better]] = new[better]
+        if len(program.chains) and self.paths.shape[2] > 1:
+            needed = paid - claimed > 0.1 * _GAP * self.size[active, None] / len(program.chains)
+            self._add_cuts(active, needed, valued.slopes / self.unit[active], links, paid / self.unit[active])
+        return paid - claimed
+
+    def _add_cuts(
+        self, active: np.ndarray, needed: np.ndarray, slopes: np.ndarray, links: np.ndarray, paid: np.ndarray
+    ) -> None:
+        """A row for each chain that any instance needs one for. It is empty for the others, which it leaves alone."""
+        program, kept = self.program, np.asarray(needed.any(0))
+        slopes = np.where(np.abs(slopes) < _FLAT, 0.0, slopes)
+        sides = np.zeros((len(self.best), len(kept)))
+        sides[active] = needed * (np.add.reduceat(slopes * links, program.first_links, 1) - paid)
+        entries = np.zeros((len(self.best), len(program.cut_rows)))
+        entries[active] = np.hstack([slopes, -np.ones_like(paid)])[:, program.cut_order] * needed[:, program.cut_rows]
+        in_kept = kept[program.cut_rows]
+        self.rows.append(sum(part.shape[1] for part in self.sides) + (np.cumsum(kept) - 1)[program.cut_rows[in_kept]])
+        self.columns.append(program.cut_columns[in_kept])
+        self.entries.append(entries[:, in_kept])
+        self.sides.append(sides[:, kept])
+
+
+def _programs(assembly: Assembly, fixed: np.ndarray) -> Programs:
+    return assembly.programs(fixed[:, 1:], fixed[:, :0], np.zeros((1, len(assembly.pattern.starts) - 1)))[0]
 
 
 def _nearly_optimal(programs: Programs, settings: Settings) -> Solutions:
@@ -162,17 +272,12 @@ def _nearly_optimal(programs: Programs, settings: Settings) -> Solutions:
     options = {"mip_rel_gap": _THEIR_GAP, "node_limit": _THEIR_NODES, "time_limit": settings.time_limit or np.inf}
     for k in range(len(programs.c)):
         c, pattern, entries, b, _ = programs.instance(k)
-        matrix = csr_array((entries, pattern.columns, pattern.starts), (len(b), len(c)))
-        result = milp(
-            c,
-            integrality=integer,
-            bounds=Bounds(lower, upper),
-            constraints=LinearConstraint(matrix, ub=b),
-            options=options,
-        )
+        rows = LinearConstraint(csr_array((entries, pattern.columns, pattern.starts), (len(b), len(c))), ub=b)
+        result = milp(c, integrality=integer, bounds=Bounds(lower, upper), constraints=rows, options=options)
         if result.x is not None:
             solutions.x[k] = np.where(integer, result.x.round(), result.x) + 0.0
-            solutions.objective[k], solutions.status[k] = result.fun, Status.OPTIMAL
+            solutions.objective[k] = result.fun
+            solutions.status[k] = Status.OPTIMAL
         elif result.status in (2, 3):
             solutions.status[k] = Status.INFEASIBLE if result.status == 2 else Status.UNBOUNDED
     return solutions
