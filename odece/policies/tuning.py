@@ -125,6 +125,8 @@ class Tuner:
         usable[np.arange(len(usable)) % -(-len(usable) // _MOST_GROUPS) > 0] = False
         places = np.flatnonzero(usable.any(0))
         places = places[len(places) // 4 :]
+        # The horizon of the very latest periods reaches past the history.
+        places = places[places + planner.horizon <= usable.shape[1]]
         if not len(places):
             return []
         count = int(np.searchsorted(np.cumsum(usable[:, places].sum(0)[::-1]), trial_size(planner))) + 1
