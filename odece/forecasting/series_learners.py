@@ -23,7 +23,7 @@ _MOST_APART = 4
 """With more unknown columns than this, one regressor or network serves them all."""
 _FEWEST_ROWS, _MOST_ROWS = 6, 60_000
 """With fewer rows, the forecast is the recent mean. Of more, trees, networks and regressors get a sample."""
-_STEPS, _BATCH, _CHECK_EVERY = 600, 256, 50
+_STEPS, _BATCH, _CHECK_EVERY = 150, 512, 15
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np
             start = {"skip.weight": weights[None, :-1], "skip.bias": weights[-1:], "head.bias": torch.zeros(1)}
             network.load_state_dict(start | {"head.weight": 0 * network.state_dict()["head.weight"]}, strict=False)
         inputs, truth = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
-        optimizer = torch.optim.AdamW(network.parameters(), 0.002, weight_decay=0.1)
+        optimizer = torch.optim.AdamW(network.parameters(), 0.006, weight_decay=0.1, fused=True)
         least, best = np.inf, network.state_dict()
 
         def loss(rows: Any) -> torch.Tensor:
