@@ -200,7 +200,7 @@ class PeriodPlanner:
         count, paths = len(state), self._dialled(prospect, dials)
         mean, known = paths.mean(2), self.with_state(prospect.known[:, 0], state)
         first = mean[:, : len(self.units)]
-        prices = self._prices(known, first, *(np.broadcast_to(dial, count) for dial in (dials.margin, dials.worth)))
+        prices = self._prices(known, first, np.broadcast_to(dials.margin, count))
         fixed = np.hstack([np.ones((count, 1)), prices, state, tightening, prospect.known.reshape(count, -1), mean])
         integer = exact or not self.program.is_large
         solutions, may_fail = self.program.solve(fixed, paths, self.settings, integer)
@@ -219,7 +219,7 @@ class PeriodPlanner:
         if prospect.paths is None:
             return np.ascontiguousarray(prospect.mean.reshape(count, -1, 1))
         paths = prospect.paths.reshape(count, prospect.paths.shape[1], -1).swapaxes(1, 2)
-        margin, shift, stretch = (np.broadcast_to(dial, count)[:, None, None] for dial in dials[:3])
+        margin, shift, stretch = (np.broadcast_to(dial, count)[:, None, None] for dial in dials)
         mean, deviation = paths.mean(2, keepdims=True), paths.std(2, keepdims=True)
         moved = mean + (paths - mean) * stretch * (1 + (margin - _WIDEST_PRICED).clip(min=0) / 3)
         moved += shift * deviation * np.tile(self._directions, self.horizon)[:, None]
@@ -245,15 +245,15 @@ class PeriodPlanner:
         )
         return directions
 
-    def _prices(self, known: np.ndarray, mean: np.ndarray, margin: np.ndarray, worth: np.ndarray) -> np.ndarray:
-        """(B, 6) the prices among the parameters of `Unrolled`, from the period's own costs."""
+    def _prices(self, known: np.ndarray, mean: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        """(B, 4) the parameters `FAILURE`, `BREACH`, `DEAREST` and `CHEAPEST`, from the period's own costs."""
         parameters, factors, leverage = self._costs
         costs = np.abs(np.hstack([np.ones((len(known), 1)), known, mean])[:, parameters] * factors)
         dearest = (costs * leverage).max(1, initial=0)
         dearest = np.where(dearest > 0, dearest, 1.0)
         cheapest = np.minimum(np.where(costs > 0, costs, np.inf).min(1, initial=np.inf), dearest)
         failure = cheapest * np.exp(PRICE_RATE * margin.clip(max=2 * _WIDEST_PRICED))
-        return np.stack([failure, failure + dearest, dearest, cheapest, *(cheapest * (sign * worth).clip(min=0) for sign in (1, -1))], 1)
+        return np.stack([failure, failure + dearest, dearest, cheapest], 1)
 
     @cached_property
     def _costs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -63,8 +63,6 @@ class Dials(NamedTuple):
     """Moves all paths by this many of their deviations."""
     stretch: Any = 1.0
     """Multiplies each path's distance from the mean one."""
-    worth: Any = 0.0
-    """What each unit of the state is worth at the horizon's end, in units of the model's smallest cost."""
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -6,7 +6,7 @@ path to path. A late row may be breached at a price, so that every plan has a co
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -20,9 +20,8 @@ from solvers.programs import Domain
 from solvers.recourse import NONE, Blocks
 from surefoot_base.errors import InputError
 
-FAILURE, BREACH, DEAREST, CHEAPEST, CREDIT, CHARGE, _FIRST_SLOT = range(1, 8)
-"""Parameters after `ONE`: the prices of a failure and of a breach, the model's largest and smallest cost, and what is
-credited or charged for each unit of the state that is left at the end."""
+FAILURE, BREACH, DEAREST, CHEAPEST = range(1, 5)
+"""Parameters after `ONE`: the prices of a failure and of a breach, and the model's largest and smallest cost."""
 MAX_TERMS = 5_000_000
 LAST_RESORT = 1e3
 """When recourse is chosen, a failure costs this many times the dearest cost, and a breach as many times that."""
@@ -47,7 +46,7 @@ class Terms(NamedTuple):
 class Unrolled:
     """Rows and columns are numbered period by period. After them come the columns that breach a row.
 
-    The parameters are `ONE`, the six prices, the state's slots, the tightening of the first period's hard rows, the
+    The parameters are `ONE`, the four prices, the state's slots, the tightening of the first period's hard rows, the
     known numbers of each period, and the mean unknowns of each. With `yielding`, early rows may be breached too, but
     for the sure ones of the first period.
     """
@@ -65,7 +64,7 @@ class Unrolled:
         terms = Terms(*terms_of(core))
         uncertain = core.uncertain.numpy()
         self.hard = np.setdiff1d(uncertain, terms.row[np.isin(terms.column, recourse)])
-        self._first_known = _FIRST_SLOT + len(layout.state) + len(self.hard)
+        self._first_known = CHEAPEST + 1 + len(layout.state) + len(self.hard)
         self._first_mean = self._first_known + horizon * len(layout.known)
         self._unknowns = horizon * len(layout.unknown)
         self.terms, periods = self._repeated(core, terms, layout)
@@ -92,7 +91,7 @@ class Unrolled:
         which = terms.parameter[is_state] - known - 1
         delays = np.array([len(each.slots) for each in layout.carried], int)[which]
         slots = np.array([each.slots[0] for each in layout.carried], int)[which]
-        parts: list[Any] = []
+        parts = []
         for period in range(self.horizon):
             row = np.where(terms.row == OBJECTIVE, OBJECTIVE, terms.row + period * self.m)
             column = np.where(terms.column == CONSTANT, CONSTANT, terms.column + period * self.n)
@@ -100,17 +99,12 @@ class Unrolled:
             first_mean = self._first_mean + period * len(layout.unknown)
             parameter[unknown] = first_mean + terms.parameter[unknown] - 1 - known - carried
             # Until its delay has passed, a state is one of the slots that the period starts with.
-            parameter[is_state] = np.where(period < delays, _FIRST_SLOT + slots + period, ONE)
+            parameter[is_state] = np.where(period < delays, CHEAPEST + 1 + slots + period, ONE)
             column[is_state] = np.where(period < delays, CONSTANT, self._next[which] + (period - delays) * self.n)
             parts.append((row, column, parameter, terms.factor))
         tightening = self.hard, CONSTANT, self._first_known - len(self.hard) + np.arange(len(self.hard)), 1.0
-        # Only a bounded variable can be credited or charged without making the plan unbounded.
-        left = np.unique(self._next[[len(each.slots) == 1 for each in layout.carried]])
-        for bound, price, sign in ((core.domain.upper, CREDIT, -1.0), (core.domain.lower, CHARGE, 1.0)):
-            parts.append((OBJECTIVE, left[np.isfinite(bound[left])] + (self.horizon - 1) * self.n, price, sign))
-        terms = Terms(*parts[0]).joined(*parts[1:], tightening)
-        periods = np.repeat(np.arange(self.horizon), len(core.terms.row))
-        return terms, np.append(periods, np.full(len(terms.row) - len(periods), self.horizon))
+        periods = np.append(np.repeat(np.arange(self.horizon), len(terms.row)), np.zeros(len(self.hard), int))
+        return Terms(*parts[0]).joined(*parts[1:], tightening), periods
 
     def _late(self, recourse: np.ndarray, integer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which columns and which rows are late.

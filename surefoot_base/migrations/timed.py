@@ -41,7 +41,7 @@ def timed_to_3(checkpoint: dict[str, Any]) -> None:
         "history": {"rows": rows, "estimates": {}, "stamps": {}},
         "forecasts": {"first": panel["first"], "table": old["forecasts"][order][:, :, None]},
         "first_fit": old["first_fit"],
-        "tuning": {"dials": [old["first_margin"], 0.0, 1.0, 0.0], "can_fail": False, "curve": []},
+        "tuning": {"dials": [old["first_margin"], 0.0, 1.0], "can_fail": False, "curve": []},
         "record": _record(old, saved["schema"]),
         "learned": {} if last is None else {last: _learned(old["forecasters"][last], layout, weights)},
     }
