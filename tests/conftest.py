@@ -3,11 +3,12 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from surefoot.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile("slow", settings.get_profile("seeded"), max_examples=4, phases=[Phase.generate])
 settings.load_profile("seeded")
 
 # Test processes run side by side, and small tensors gain nothing from threads.

@@ -31,13 +31,28 @@ class ErrorModel:
         self.kinds = np.tile([each.column for each in layout.unknown], horizon)
         is_slow = mean_of(forecasts[:, :, :1], 1, keepdims=True) < counts.SLOW * units
         shifts = np.where(is_slow, 0.0, level_shifts((outcomes - forecasts)[:, :, 0], lead)[:, :, None])
-        self.shift = shifts[:, -1]
-        """(G, 1, U) what to add to the next forecasts, since the level has moved."""
+        self._shift = shifts[:, -1]
+        # The errors of a shift that is over say little of those to come.
+        forecasts = np.where((shifts[:, :-1] != 0) & (shifts[:, -1:] == 0), np.nan, forecasts)
+        first = outcomes[:, :, 0]
+        self.signs = np.tile(np.where((first < 0).any((0, 1)), (first > 0).any((0, 1)) - 1.0, 1.0), horizon)
+        """(D,) 1 for an unknown that was never below zero, and -1 for one never above. Nothing crosses zero there."""
         gaps = np.full((groups, max(_FEWEST_PERIODS - periods, 0), len(self.units)), np.nan)
         self.forecasts, self.outcomes = (
             np.concatenate([gaps, part.reshape(groups, periods, len(self.units))], 1)
-            for part in (np.where(forecasts == 0, 0.0, forecasts + shifts[:, :-1]), outcomes)
+            for part in (self._shifted(forecasts, shifts[:, :-1]), outcomes)
         )
+
+    def shifted(self, groups: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
+        """The next `forecasts` (B, H, U) of some groups, made up for a level that has moved."""
+        return self._shifted(forecasts, self._shift[groups])
+
+    def _shifted(self, forecasts: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """A forecast of exactly zero is sure, so it stays, and no other becomes one."""
+        if not shifts.any():
+            return forecasts
+        moved = forecasts + shifts
+        return np.where((forecasts == 0) | (moved * self.signs[: self.shape[3]] < 0), 1e-6 * forecasts, moved)
 
     def errors(self, groups: np.ndarray, now: np.ndarray, spread: np.ndarray | None, unseen: np.ndarray) -> np.ndarray:
         """(B, T, D) the past errors as they would be at the forecasts `now` (B, D), with NaN for gaps.
@@ -54,7 +69,7 @@ class ErrorModel:
             like = others[turns * len(others) // len(turns)]
             like = filled(like[turns, turns], mean_of(like[:, -ENOUGH:], 1))
             errors[unseen] = filled(like - now[unseen, None], errors[unseen])
-        return errors
+        return np.where((now[:, None] + errors) * self.signs < 0, -now[:, None], errors)
 
     @cached_property
     def typical(self) -> np.ndarray:
@@ -92,12 +107,6 @@ class ErrorModel:
         if doubt.shape[1]:
             paths += noise(paths.shape[1], doubt.shape[1], 0.0) @ doubt
         return np.where(paths * self.signs < 0, 0.0, paths)
-
-    @cached_property
-    def signs(self) -> np.ndarray:
-        """(D,) 1 for an unknown that was never below zero, and -1 for one never above. No path crosses zero there."""
-        first = self.outcomes[..., : self.shape[3]]
-        return np.tile(np.where((first < 0).any((0, 1)), (first > 0).any((0, 1)) - 1.0, 1.0), self.shape[2])
 
     def _as_counts(self, groups: np.ndarray, now: np.ndarray, paths: np.ndarray) -> None:
         """Give slow series a distribution over whole numbers. Paths keep their order, and so their correlation."""

@@ -23,6 +23,10 @@ _RECENT_SHARE = 0.75
 _ORDINARY = 6
 """An error is ordinary up to this many times the median one, which is four deviations of a normal distribution."""
 _LATELY = 14
+_SAME_LEVEL = 0.3
+"""Forecasts whose logarithms differ by less than this are of one level."""
+_RUN_FADING = 5
+"""A run of large errors, which a shift then makes up for, fades this many times as fast as other errors."""
 _RUN = 3
 """This many errors in a row, each beyond the ordinary and on one side, mean that the level has moved."""
 _BORROWED = 10
@@ -36,14 +40,16 @@ def level_shifts(errors: np.ndarray, lead: int) -> np.ndarray:
 
     It starts after a run of large errors on one side, and ends once an error is small or on the other side.
     """
-    sizes, shifts = np.abs(errors), np.zeros((len(errors), errors.shape[1] + 1, errors.shape[2]))
-    typical = quantile_of(sizes, 0.5)
+    shifts = np.zeros((len(errors), errors.shape[1] + 1, errors.shape[2]))
+    typical = quantile_of(np.abs(errors), 0.5)
     starts = _runs(errors, _ORDINARY * typical, ends_only=True)
     if not starts.any():
         return shifts
     places = np.arange(errors.shape[1])
+    # A gap repeats the error before it, so that it ends nothing.
+    errors = np.take_along_axis(errors, np.maximum.accumulate(~np.isnan(errors) * places[:, None], 1), 1)
     earlier = [taken(errors, places - back) for back in range(_RUN)]
-    breaks = ~((sizes > typical) & (errors * earlier[1] > 0))
+    breaks = ~((np.abs(errors) > typical) & (errors * earlier[1] > 0))
     latest_start, latest_break = (
         np.maximum.accumulate(np.where(each, places[:, None], -1), 1) for each in (starts, breaks)
     )
@@ -82,7 +88,17 @@ def at_level(
         # Beyond the forecasts that were seen, an error grows with the root of the level.
         return line * np.sqrt(np.where(low[rows] > 0, np.abs(forecasts) / seen.clip(min=1e-300), 1.0).clip(0.1, 100))
 
-    scaled = (errors / size(past, slice(None)))[groups] * size(now[:, None], groups)
+    then, wanted = size(past, slice(None)), size(now[:, None], groups)
+    scaled = (errors / then)[groups] * wanted
+    limit = _ORDINARY * quantile_of(np.abs(errors) / then, 0.5)[groups] * wanted
+    if (spiked := np.nonzero((np.abs(scaled) > limit) & (limit > 0)))[0].size:
+        # The excess of a spike is scaled only as far as the level itself clearly differs.
+        row, period, column = spiked
+        limit, growth = limit[row, 0, column], np.log(wanted[row, 0, column] / then[groups[row], period, column])
+        rise = np.log(np.abs(now[row, column]) + 1e-300) - np.log(np.abs(past[groups[row], period, column]) + 1e-300)
+        allowed = np.median([0 * rise, growth, rise - rise.clip(-_SAME_LEVEL, _SAME_LEVEL)], 0)
+        ordinary = scaled[spiked].clip(-limit, limit)
+        scaled[spiked] = ordinary + (scaled[spiked] - ordinary) * np.exp(allowed - growth)
     return np.where(((now == 0) & closed[groups])[:, None], 0.0, scaled)
 
 
@@ -152,7 +168,9 @@ def _ordinary(errors: np.ndarray, recent: bool) -> tuple[np.ndarray, np.ndarray]
         return ordinary, np.ones_like(limit)
     known = ~np.isnan(errors)
     weights = known * (DECAY ** np.arange(errors.shape[1] + 1.0))[np.cumsum(known[:, ::-1], 1)[:, ::-1]]
-    lately = filled(np.where(_runs(errors, limit), errors, ordinary) ** 2 * weights).sum(1, keepdims=True)
+    lately = filled(ordinary**2 * weights).sum(1, keepdims=True)
+    if (runs := _runs(errors, limit)).any():
+        lately += np.where(runs, (errors**2 - ordinary**2) * weights**_RUN_FADING, 0.0).sum(1, keepdims=True)
     variance = mean_of(ordinary**2, 1, True) * weights.sum(1, keepdims=True)
     ratios = lately / np.where(variance > 0, variance, np.nan)
     ratios = filled((ratios + mean_of(np.minimum(ratios, 9), 2, True) + (ratios - 9).clip(min=0)) / 2, 1.0)

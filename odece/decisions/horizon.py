@@ -60,7 +60,9 @@ class HorizonProgram:
         rows = np.append(self.chain_of_link, np.arange(len(self.chains)))
         self.cut_order = np.argsort(rows, kind="stable")
         self.cut_rows = rows[self.cut_order]
-        self.cut_columns = np.append(self.links, len(self.early.domain.lower) + np.arange(len(self.chains)))[self.cut_order]
+        self.cut_columns = np.append(self.links, len(self.early.domain.lower) + np.arange(len(self.chains)))[
+            self.cut_order
+        ]
         self.first_links = np.searchsorted(self.chain_of_link, np.arange(len(self.chains)))
 
     def solve(self, fixed: np.ndarray, paths: np.ndarray, settings: Settings, integer: bool = True) -> Planned:
@@ -125,7 +127,9 @@ class _Seeds(NamedTuple):
         if not len(chains) or not single.all() or (parameter[link != NONE] != ONE).any():
             return None
         plain, linked = np.isin(row, blocks.rows[own]) & (link == NONE), np.flatnonzero(link != NONE)
-        sides = csr_array((blocks.side_factors[plain], (chain[plain], parameter[plain])), (len(chains), parameter.max() + 1))
+        sides = csr_array(
+            (blocks.side_factors[plain], (chain[plain], parameter[plain])), (len(chains), parameter.max() + 1)
+        )
         leading = link[linked[np.unique(chain[linked], return_index=True)[1]]]
         factors = np.bincount(link[linked], blocks.side_factors[linked])[leading]
         return cls(sides, leading, factors) if factors.all() else None
@@ -133,12 +137,18 @@ class _Seeds(NamedTuple):
     def links(self, fixed: np.ndarray, paths: np.ndarray, count: int) -> np.ndarray:
         """(K, B, count) values of the links that balance each row at some quantiles, and beyond both ends."""
         fixed_part, path_part = self.sides[:, : fixed.shape[1]], self.sides[:, fixed.shape[1] :]
-        varied = path_part @ paths[:, : path_part.shape[1]].swapaxes(0, 1).reshape(path_part.shape[1], len(paths) * paths.shape[2])
-        sides = np.sort(varied.reshape(-1, *paths.shape[::2]), 2) + (fixed_part @ fixed.T[: fixed_part.shape[1]])[..., None]
+        varied = path_part @ paths[:, : path_part.shape[1]].swapaxes(0, 1).reshape(
+            path_part.shape[1], len(paths) * paths.shape[2]
+        )
+        sides = (
+            np.sort(varied.reshape(-1, *paths.shape[::2]), 2) + (fixed_part @ fixed.T[: fixed_part.shape[1]])[..., None]
+        )
         inner = sides[..., (2 * np.arange(_SEEDS) + 1) * sides.shape[2] // (2 * _SEEDS)]
         beyond = 1e-3 * (np.abs(sides).max((0, 2), keepdims=True) + 1e-6)
         links = np.zeros((_SEEDS + 2, len(fixed), count))
-        links[..., self.leading] = -np.concatenate([sides[..., :1] - beyond, inner + beyond / 2, sides[..., -1:] + beyond], 2).T / self.factors
+        links[..., self.leading] = (
+            -np.concatenate([sides[..., :1] - beyond, inner + beyond / 2, sides[..., -1:] + beyond], 2).T / self.factors
+        )
         return links
 
 
@@ -172,7 +182,9 @@ class _Search:
         """The sum of the best plan's costs without their signs, to which the gap is relative."""
         self.status = np.full(count, Status.OPTIMAL.value, "U10")
         blocks = program.recourse.blocks
-        self.valued = Valued(*(np.zeros((count, n)) for n in (len(blocks.varies), len(program.links), len(blocks.lower))))
+        self.valued = Valued(
+            *(np.zeros((count, n)) for n in (len(blocks.varies), len(program.links), len(blocks.lower)))
+        )
         """Of the best plan."""
 
     def run(self, integer: bool) -> None:
@@ -220,7 +232,10 @@ class _Search:
             missed = self.play(active, plans, claimed * self.unit[active])
             going = self.least[active] - found.objective[promising] > gap * self.size[active]
             if self.program.seeds is not None:
-                first, later = (missed[:, self.program.is_first == each].sum(1) / self.size[active].clip(min=1e-300) for each in (True, False))
+                first, later = (
+                    missed[:, self.program.is_first == each].sum(1) / self.size[active].clip(min=1e-300)
+                    for each in (True, False)
+                )
                 going &= (first > gap) | (later > _LATER_GAP)
             if not len(active := active[going]):
                 return

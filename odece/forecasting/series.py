@@ -82,7 +82,10 @@ class Lessons:
         self.layout, self.encoding, self.design = history.layout, encoding, design._replace(features=np.empty(0))
         self.places = np.nonzero(wanted.T)[::-1]
         groups, count = encoding.rows_of(len(wanted))[self.places[0]], len(encoding.centre) - 1
-        self.sample = Sample(design.features[self.places], design.target[self.places], groups, count, self.layout.steps)
+        features, target, unit = (part[self.places] for part in (design.features, design.target, design.unit))
+        # Among many series, an error costs more in a larger one.
+        weight = unit if encoding.wide else np.ones_like(unit)
+        self.sample = Sample(features, target, weight, groups, count, self.layout.steps)
 
     def as_unknowns(self, forecast: np.ndarray) -> np.ndarray:
         """(G, N, U) from a forecast of the sample's targets. NaN where there is no instance."""

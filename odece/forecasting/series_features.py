@@ -23,6 +23,10 @@ _CYCLES = (1, 4, 12)
 _MOST_DETAILED = 12
 """With more numeric features than this, only their present values are used."""
 _MANY_SERIES = 10
+_SIZED_OVER = 150
+"""Among many series, each is measured by its deviation over this many periods."""
+_HEIGHT_SHARE = 0.3
+"""That deviation is at least this share of the series' mean."""
 _BORROWED = 5
 """The deviation of a series with under `RECENT` outcomes counts that of the others, in proportion, as so many more."""
 
@@ -63,6 +67,8 @@ class Encoding:
     """(G + 1, C, K) the series that had few outcomes, or only zeros. These are measured anew for each forecast."""
     closures: np.ndarray
     """(G + 1, C, K, conditions) see `find_closures`"""
+    least: np.ndarray | float = 0.0
+    """(K,) the smallest outcome other than zero. No series is measured in much finer units."""
 
     @classmethod
     def fit(cls, layout: Layout, panel: Panel, root: bool, extras: bool) -> "Encoding":
@@ -89,7 +95,9 @@ class Encoding:
         yearly = np.ptp(layout.clock.starts(panel.first + periods).astype(np.int64)) >= 540 * DAY
         last_year = extras and 0 < 1.25 * year_length(layout) <= np.ptp(periods)
         signed, young = (values[outcomes] < 0).any(), np.concatenate([young, np.ones_like(young[:1])])
-        return cls(root, bool(signed), bool(yearly), wide, bool(last_year), limits, centre, scale, young, closures)
+        least = filled(np.fmin.reduce(np.where(values[outcomes] != 0, np.abs(values[outcomes]), np.nan), (0, 1, 2)))
+        flags = root, bool(signed), bool(yearly), wide, bool(last_year)
+        return cls(*flags, limits, centre, scale, young, closures, least)
 
     def rows_of(self, groups: int) -> np.ndarray:
         """The row of each of a panel's groups. Groups that came after the fit stand last in a panel."""
@@ -98,7 +106,7 @@ class Encoding:
     def reach(self, layout: Layout) -> int:
         """How many periods before the latest known one the features look at."""
         cycles = [(1 + _CYCLES[-1]) * season for season in layout.clock.seasons]
-        return 1 + max([RECENT, *cycles, self.last_year * (year_length(layout) + RECENT)])
+        return 1 + max([_SIZED_OVER if self.wide else RECENT, *cycles, self.last_year * (year_length(layout) + RECENT)])
 
     def design(
         self, layout: Layout, past: Panel, targets: np.ndarray, origins: np.ndarray, asked: np.ndarray
@@ -123,7 +131,8 @@ class Encoding:
         present = (_rooted(layout, asked, self.root) - centre) / scale
         closure = closed(layout, self.closures[rows], targets, asked)
 
-        own = [recent[..., layout.first_unknown :, :]]  # (G, N, C, K, R)
+        size = self._sizes(layout, lags, centre, scale)
+        own = [recent[..., layout.first_unknown :, :] / size[..., None]]  # (G, N, C, K, R)
         shared = [_present(layout, present, level), calendar(layout, targets, self.yearly)]
         if len(layout.numeric) <= _MOST_DETAILED:
             shared.append(recent[..., : len(layout.numeric), :].reshape(*present.shape[:3], -1))
@@ -134,11 +143,13 @@ class Encoding:
         if layout.timing.holidays:
             shared.append(holidays(layout, targets))
         parts = [np.broadcast_to(part[..., None, :], (*own[0].shape[:4], part.shape[-1])) for part in shared]
-        height = (level + centre / scale)[outcomes]
-        parts += [self._wide(layout, lags, level[outcomes], height)] if self.wide or self.last_year else []
+        height = (level + centre / scale)[outcomes] / size
+        if self.wide or self.last_year:
+            parts.append(self._wide(layout, lags, level[outcomes], height, size))
         # A lone wild outcome is not learned from.
         target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
-        unit = np.where(closure | silent, 0.0, scale[outcomes])
+        target /= size
+        unit = np.where(closure | silent, 0.0, scale[outcomes] * size)
         return Design(np.concatenate([*own, *parts], 4), np.where(unit > 0, target, np.nan), height, unit)
 
     def _measures(self, layout: Layout, values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -159,19 +170,38 @@ class Encoding:
         centre[outcomes][renewed], scale[outcomes][renewed] = own[outcomes][renewed], deviation[renewed]
         return centre, scale, young & (count > 0) & (deviation == 0)
 
-    def _wide(self, layout: Layout, lags: "_Lags", level: np.ndarray, height: np.ndarray) -> np.ndarray:
+    def _sizes(self, layout: Layout, lags: "_Lags", centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """(G, N, C, K) each series' deviation up to the origin, as a share of its `scale`.
+
+        The scale knows the whole history. Among many short series, a learner would read their future from it.
+        """
+        outcomes = np.s_[..., layout.first_unknown :]
+        if not self.wide:
+            return np.ones(1)
+        own = lags.latest[outcomes]
+        count, mean, square = (
+            filled(lags._replace(latest=each).mean(_SIZED_OVER)) for each in (~np.isnan(own), own, own**2)
+        )
+        height = mean + (centre / scale)[outcomes]
+        variance = _over_steps(layout, square - mean**2 + (_HEIGHT_SHARE * height) ** 2)
+        variance += (self.least / scale[outcomes]) ** 2
+        return np.where((count > 0) & (variance > 1e-6), np.sqrt(np.abs(variance)), 1.0)
+
+    def _wide(
+        self, layout: Layout, lags: "_Lags", level: np.ndarray, height: np.ndarray, size: np.ndarray
+    ) -> np.ndarray:
         """(G, N, C, K, F) how the series moved a year ago, and how all series of its column have moved."""
         lags = lags._replace(
             values=lags.values[..., layout.first_unknown :], latest=lags.latest[..., layout.first_unknown :]
         )
-        moves, own = [lags.mean(1) - level, lags.mean(4) - level], []
+        moves, own = [(lags.mean(count) - level) / size for count in (1, 4)], []
         if self.last_year:
             year, around = year_length(layout), 3 if layout.clock.length == DAY else 1
             before = lags._replace(targets=lags.targets - year, origins=lags.origins - year)
             then = before.mean(RECENT)
             near = taken(lags.values, before.targets + np.arange(-around, around + 1)[:, None], lags.origins)
-            own = [near[:, around] - then, mean_of(near, 1) - then]
-            moves += [*own, before.mean(4) - then]
+            own = [(each - then) / size for each in (near[:, around], mean_of(near, 1))]
+            moves += [*own, (before.mean(4) - then) / size]
         if not self.wide:
             return filled(np.stack(moves[2:], 4))
         by_step = np.stack(moves, 4).reshape(*level.shape[:2], layout.steps, -1, level.shape[3], len(moves))

@@ -51,6 +51,8 @@ class Sample(NamedTuple):
 
     features: np.ndarray
     target: np.ndarray
+    weight: np.ndarray
+    """How much each target's error counts, for our own ridges and trees."""
     groups: np.ndarray
     group_count: int
     """Any group that came later has this number."""
@@ -58,14 +60,14 @@ class Sample(NamedTuple):
     """Among the cells."""
 
     def take(self, places: np.ndarray) -> "Sample":
-        return self._replace(features=self.features[places], target=self.target[places], groups=self.groups[places])
+        return Sample(*(part[places] for part in self[:4]), self.group_count, self.steps)
 
 
 def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[str, Any]:
     """The fitted state. `template` is an estimator that was given as an object."""
     if learner.kind == "ridge":
         return _fit_ridges(learner, sample)
-    pairs = []
+    pairs, weights = [], []
     for part in _parts(sample.target.shape[2]):
         target = sample.target[:, :, part]
         cells = np.flatnonzero(~np.isnan(target))
@@ -75,12 +77,22 @@ def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[
             cells = np.sort(np.random.default_rng(0).choice(cells, _MOST_ROWS, replace=False))
         instance, cell, column = np.unravel_index(cells, target.shape)
         pairs.append((_with_places(sample, instance, cell, column + part.start), target.ravel()[cells]))
+        weights.append(sample.weight[:, :, part].ravel()[cells])
     if learner.kind == "network":
         return {"networks": [_fit_network(learner, *pair) for pair in pairs]}
     if learner.name == "trees":
-        return {"trees": [fit_trees(*pair, **learner.arguments) for pair in pairs]}
+        return {
+            "trees": [
+                fit_trees(*pair, _unless_even(weight), **learner.arguments)
+                for pair, weight in zip(pairs, weights, strict=True)
+            ]
+        }
     template = estimators.make_estimator(learner.name, learner.arguments) if template is None else template
     return {"estimators": [estimators.fitted(template, *pair) for pair in pairs], "rows": [x[:20] for x, _ in pairs]}
+
+
+def _unless_even(weight: np.ndarray) -> np.ndarray | None:
+    return weight / weight.mean() if np.ptp(weight) else None
 
 
 def state_to_data(state: dict[str, Any]) -> dict[str, Any]:
@@ -148,7 +160,7 @@ def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
         state["level"] = np.stack([ridge(means[:, first, k], levels[:, first, k]) for k in range(columns)])
         x, y = x - means, y - levels
     for part in [slice(None)] if learner == ALL_POOLED else map(slice, range(columns), range(1, columns + 1)):
-        weights[:, :, part] = ridge(x[:, :, part], y[:, :, part])
+        weights[:, :, part] = ridge(x[:, :, part], y[:, :, part], sample.weight[:, :, part])
     if learner == SEPARATE:
         errors = y - np.vecdot(x, weights[..., :-1]) - weights[..., -1]
         weights = np.repeat(weights, sample.group_count + 1, 0)
@@ -161,7 +173,7 @@ def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
     return state | {"weights": weights}
 
 
-def ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def ridge(x: np.ndarray, y: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     """(F + 1,) weights and a constant for `x` (..., F), whose first axis runs through time.
 
     The penalty is the best on stretches of time that are left out in turn, since neighbouring rows are alike. Errors
@@ -171,21 +183,22 @@ def ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     x, y = x[known], y[known]
     if len(y) < _FEWEST_ROWS:
         return weights
-    centre = x.mean(0)
+    counts = np.ones(len(y)) if counts is None else counts[known] / counts[known].mean()
+    centre, middle, roots = counts @ x / len(y), counts @ y / len(y), np.sqrt(counts)
     varied = np.flatnonzero((x != x[0]).any(0))
-    x = x[:, varied] - centre[varied]
-    blocks = list(zip(np.array_split(x, _BLOCKS), np.array_split(y - y.mean(), _BLOCKS), strict=True))
+    x = (x[:, varied] - centre[varied]) * roots[:, None]
+    blocks = list(zip(np.array_split(x, _BLOCKS), np.array_split((y - middle) * roots, _BLOCKS), strict=True))
     grams, crosses = np.stack([a.T @ a for a, _ in blocks]), np.stack([b @ a for a, b in blocks])
     spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
     projected = np.einsum("bfe,bf->be", bases, crosses.sum(0) - crosses)
     tried = bases @ (projected[..., None] / (spectra[..., None].clip(min=0) + len(x) * _PENALTIES))  # (blocks, F, L)
     losses = (tried * (grams @ tried - 2 * crosses[..., None])).sum((0, 1))
     system = grams.sum(0) + len(x) * _PENALTIES[losses.argmin()] * np.eye(x.shape[1])
-    fitted = x @ np.linalg.solve(system, crosses.sum(0)) + y.mean()
+    fitted = x @ np.linalg.solve(system, crosses.sum(0)) / roots + middle
     limit = 3 * 1.25 * np.abs(y - fitted).mean()
     y = fitted + np.clip(y - fitted, -limit, limit)
-    weights[varied] = np.linalg.solve(system, y @ x)
-    weights[-1] = y.mean() - centre @ weights[:-1]
+    weights[varied] = np.linalg.solve(system, (y * roots) @ x)
+    weights[-1] = counts @ y / len(y) - centre @ weights[:-1]
     return weights
 
 

@@ -28,7 +28,9 @@ def with_stand_ins(
             own[blank] = 0.0
             continue
         distance = min(targets[blank.any((0, 2))].max() - given[-1], max(len(given) // 4, 1))
-        tried = given[given >= given[0] + distance][-_TRIED:]
+        # The first quarter has too little before it to show a cycle.
+        tried = given[len(given) // 4 :]
+        tried = tried[tried >= given[0] + distance][-_TRIED:]
         errors = _guesses(layout, values, tried, tried - distance) - values[:, tried]
         rule = filled(mean_of(np.abs(errors), (1, 2, 3)), np.inf).argmin()
         guess = _guesses(layout, values, targets, np.full(len(targets), given[-1]))[rule]

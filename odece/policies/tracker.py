@@ -89,9 +89,9 @@ class Tracker:
         asked[doubtful_inputs(self.layout, history.believed, asked)] = np.nan
         expected = self._expecter(history).expect(history, period, asked, wanted)
         model, forecast = self.forecasts.error_model(history, self.units, period), expected.mean.copy()
-        shift = model.shift[groups] * (forecast != 0)
+        expected = expected._replace(mean=model.shifted(groups, expected.mean))
         risks = self.record.risk, risk or self.record.risk
-        prospect = self.planner.prospect(model, groups, expected._replace(mean=forecast + shift), state, risks)
+        prospect = self.planner.prospect(model, groups, expected, state, risks)
         # Errors are those of forecasts that had all that they usually have.
         if expected.widening is not None:
             forecast[(expected.widening > 1).any(1)] = np.nan

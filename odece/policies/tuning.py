@@ -144,7 +144,7 @@ class Tuner:
             mean = table[groups, place]
             for ahead in range(1, planner.horizon):
                 mean[:, ahead] = filled(mean[:, ahead], mean[:, ahead - 1])
-            mean = np.where(mean == 0, 0.0, mean + model.shift[groups])
+            mean = model.shifted(groups, mean)
             expected = Expected(past_known(history, period + np.arange(planner.horizon))[groups], mean)
             state = np.zeros((len(groups), len(layout.state)))
             prospect = planner.prospect(model, groups, expected, state, (self.risk, self.risk))
