@@ -24,6 +24,8 @@ SHORTER = {
     ],
     "fund.yaml": ["--trainer.max_epochs=1"],
 }
+LAST_ROWS = {"portfolio": 40, "reorder": 6 * 50, "battery": 12 * 27}
+"""The histories that are cut short."""
 
 
 def run_block(language, text):
@@ -45,6 +47,9 @@ def shape(text):
     ("page", "written"),
     [
         ("../README.md", ["towns.png"]),
+        ("tutorial-reorder.md", ["tea-backtest/report.html", "orders.csv", "tea.ckpt"]),
+        ("tutorial-battery.md", ["battery-backtest/report.html", "battery.ckpt"]),
+        ("forecasters.md", ["weekdays/report.html"]),
         ("tutorial-daily-plan.md", ["heating-backtest/report.html", "plan.csv", "heating.ckpt"]),
         ("tutorial-prices.md", ["cafe-backtest/report.html", "pump-backtest/decisions.csv"]),
         ("tutorial-routes.md", ["familiar.png", "habits-backtest/legs.csv", "habits.ckpt"]),
@@ -60,8 +65,10 @@ def test_a_page_runs_and_prints_what_it_shows(page, written, tmp_path, monkeypat
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    history = Path("examples/portfolio/history.csv")
-    history.write_text("\n".join(history.read_text().splitlines()[:41]))
+    for example, count in LAST_ROWS.items():
+        history = Path("examples", example, "history.csv")
+        header, *rows = history.read_text().splitlines()
+        history.write_text("\n".join([header, *rows[-count:]]))
     for language, text, shown in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
         run_block(language, text)
         printed = shape(capsys.readouterr().out)
@@ -70,7 +77,7 @@ def test_a_page_runs_and_prints_what_it_shows(page, written, tmp_path, monkeypat
     assert all(Path("runs", name).exists() for name in written)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, section in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / (target or page.name)
