@@ -21,8 +21,10 @@ def share(value: float) -> str:
 
 def titles(figures: dict[str, Any]) -> dict[str, str]:
     """What each policy is called."""
-    margin = "" if "risk" in figures else " and its margin"
-    return {OURS: "Surefoot"} | {name: TITLES[name].replace(margin, "") for name in figures["baselines"]}
+    named = {OURS: "Surefoot"} | {name: TITLES[name] for name in figures["baselines"]}
+    # With a state, ridge's forecast is taken as sure, and it finds no margin of its own.
+    has_margin = "risk" in figures and "horizon" not in figures
+    return named if has_margin else {name: title.replace(" and its margin", "") for name, title in named.items()}
 
 
 def comparison(figures: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
