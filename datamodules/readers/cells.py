@@ -101,7 +101,8 @@ class MixedCells(Cells):
         return np.array([value if type(value) in numeric else np.nan for value in self._values], dtype=np.float64)
 
     def rounded(self) -> np.ndarray:
-        return np.flatnonzero([isinstance(value, float) and abs(value) >= EXACT_BELOW for value in self._values])
+        floats = np.flatnonzero([isinstance(value, float) and abs(value) >= EXACT_BELOW for value in self._values])
+        return np.union1d(floats, super().rounded())
 
 
 def as_text(value: object) -> str:

@@ -119,7 +119,7 @@ def test_long_identifiers_and_other_libraries_types_are_read_exactly(tmp_path, k
     np.testing.assert_array_equal(table.numbers("sold", True), [1.5, np.nan, np.nan])
 
 
-@pytest.mark.parametrize("cells", [[2**60 + 1, None], ["1.15292E+18", "7"]])
+@pytest.mark.parametrize("cells", [[2**60 + 1, None], ["1.15292E+18", "7"], ["1.15292E+18", 7]])
 def test_identifiers_that_have_lost_digits_are_refused(cells):
     with pytest.raises(InputError, match=r"row 0, column 'id': .* has lost its last digits"):
         read_table(pd.DataFrame({"id": cells}), []).identifiers("id")
