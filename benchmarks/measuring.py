@@ -27,20 +27,21 @@ class Process(NamedTuple):
     megabytes: float
     """The peak resident memory, as Linux counts it."""
     output: str
+    cpu_seconds: float
 
 
-def run_python(scratch: Path, *arguments: object) -> Process:
-    """Run Python with these arguments. Surefoot's cache lies under `scratch`."""
+def run_python(scratch: Path, *arguments: object, folder: Path | None = None) -> Process:
+    """Run Python with these arguments, here or in a `folder`. Surefoot's cache lies under `scratch`."""
     settings, began = os.environ | {"SUREFOOT_CACHE": str(scratch / "cache")}, time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(command, env=settings, stdout=log, stderr=log).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log).pid, 0)
         seconds = time.perf_counter() - began
         log.seek(0)
         output = log.read()
     if status:
         raise RuntimeError(output)
-    return Process(seconds, usage.ru_maxrss / 1024, output)
+    return Process(seconds, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
 
 
 class Fit(NamedTuple):
