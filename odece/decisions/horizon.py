@@ -17,8 +17,8 @@ from solvers.programs import Domain, Pattern, Programs
 from solvers.recourse import NONE, Blocks, Valued, value_paths
 from solvers.solutions import Settings, Solutions, Status
 
-_GAP = 1e-4
-"""The search ends when no plan can be cheaper by more than this share of the costs."""
+_GAP, _TRIAL_GAP = 1e-4, 3e-3
+"""The search ends when no plan can be cheaper by more than this share of the costs. A trial may end sooner."""
 _MOST_ROUNDS = 60
 _MANY_INTEGERS, _THEIR_GAP, _THEIR_ROUNDS, _THEIR_NODES = 40, 2e-3, 2, 50
 """With more integers than this, the search for whole numbers ends at that gap, or after so many rounds and nodes."""
@@ -65,8 +65,12 @@ class HorizonProgram:
         ]
         self.first_links = np.searchsorted(self.chain_of_link, np.arange(len(self.chains)))
 
-    def solve(self, fixed: np.ndarray, paths: np.ndarray, settings: Settings, integer: bool = True) -> Planned:
-        """`fixed` (B, F) holds the parameters of `Unrolled`, and `paths` is (B, H * U, S)."""
+    def solve(self, fixed: np.ndarray, paths: np.ndarray, settings: Settings, exact: bool = True) -> Planned:
+        """`fixed` (B, F) holds the parameters of `Unrolled`, and `paths` is (B, H * U, S).
+
+        A trial need not be `exact`, and takes fractions if the program has many integers.
+        """
+        integer = (exact or not self.is_large) and bool(self.early.domain.integer.any())
         n, recourse, sure = self.unrolled.n, self.recourse, paths.shape[2] == 1
         on_mean_path = _programs(self.whole, fixed)
         if skipped := self.seeds is not None and not sure and not len(self.boxed):
@@ -84,7 +88,7 @@ class HorizonProgram:
         if not skipped:
             search.play(np.arange(len(found)), start.copy(), -np.inf)
         if not sure:
-            search.run(integer and bool(self.early.domain.integer.any()))
+            search.run(integer, _GAP if exact else _TRIAL_GAP)
 
         late = np.flatnonzero(recourse.columns[:n] != NONE)
         x = np.empty((len(found), n))
@@ -187,19 +191,19 @@ class _Search:
         )
         """Of the best plan."""
 
-    def run(self, integer: bool) -> None:
+    def run(self, integer: bool, gap: float) -> None:
         """First near the start and with fractions allowed, and then anywhere."""
         if (seeds := self.program.seeds) is not None:
             self._sow(seeds.links(self.fixed, self.paths, len(self.program.links)))
         radius = 0.5 * np.abs(self.best[:, self.boxed]) + self.paths.std(2).mean(1, keepdims=True)
-        self._improve(radius, False, _MOST_ROUNDS, _GAP)
+        self._improve(radius, False, _MOST_ROUNDS, max(gap, _TRIAL_GAP * (integer and not self.program.is_large)))
         if integer:
             whole = self.early.domain.integer
             self.least[(np.abs(self.best - self.best.round())[:, whole] > 1e-9).any(1)] = np.inf
             self.best[:, whole] = self.best[:, whole].round() + 0.0
         if integer or len(self.boxed):
             radius = _WIDE * (radius + np.abs(self.early.entries).max(1, initial=1, keepdims=True))
-            rounds, gap = (_THEIR_ROUNDS, _THEIR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, _GAP)
+            rounds, gap = (_THEIR_ROUNDS, _THEIR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, gap)
             self._improve(radius, integer, rounds, gap)
 
     def _sow(self, links: np.ndarray) -> None:

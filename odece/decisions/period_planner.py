@@ -202,11 +202,10 @@ class PeriodPlanner:
         first = mean[:, : len(self.units)]
         prices = self._prices(known, first, np.broadcast_to(dials.margin, count))
         fixed = np.hstack([np.ones((count, 1)), prices, state, tightening, prospect.known.reshape(count, -1), mean])
-        integer = exact or not self.program.is_large
-        solutions, may_fail = self.program.solve(fixed, paths, self.settings, integer)
+        solutions, may_fail = self.program.solve(fixed, paths, self.settings, exact)
         relaxed = (solutions.status == Status.INFEASIBLE) & fallback
         if relaxed.any():
-            yielded, may_fail[relaxed] = self._yielding.solve(fixed[relaxed], paths[relaxed], self.settings, integer)
+            yielded, may_fail[relaxed] = self._yielding.solve(fixed[relaxed], paths[relaxed], self.settings, exact)
             solutions.fill(np.flatnonzero(relaxed), yielded)
         solutions.objective += self.core.cost(
             *(torch.from_numpy(np.ascontiguousarray(each)) for each in (solutions.x, known, first))

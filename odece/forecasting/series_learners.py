@@ -23,6 +23,7 @@ _MOST_APART = 4
 """With more unknown columns than this, one regressor or network serves them all."""
 _FEWEST_ROWS, _MOST_ROWS = 6, 60_000
 """With fewer rows, the forecast is the recent mean. Of more, trees, networks and regressors get a sample."""
+_LEVELS = 100
 _STEPS, _BATCH, _CHECK_EVERY = 150, 512, 15
 
 
@@ -81,18 +82,19 @@ def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[
     if learner.kind == "network":
         return {"networks": [_fit_network(learner, *pair) for pair in pairs]}
     if learner.name == "trees":
-        return {
-            "trees": [
-                fit_trees(*pair, _unless_even(weight), **learner.arguments)
-                for pair, weight in zip(pairs, weights, strict=True)
-            ]
-        }
+        return {"trees": [_fit_trees(learner, *pair, weight) for pair, weight in zip(pairs, weights, strict=True)]}
     template = estimators.make_estimator(learner.name, learner.arguments) if template is None else template
     return {"estimators": [estimators.fitted(template, *pair) for pair in pairs], "rows": [x[:20] for x, _ in pairs]}
 
 
-def _unless_even(weight: np.ndarray) -> np.ndarray | None:
-    return weight / weight.mean() if np.ptp(weight) else None
+def _fit_trees(learner: Learner, x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> dict[str, np.ndarray]:
+    """Each feature is first rounded to some of its quantiles, since scikit-learn is slow to bin rows with weights."""
+    if not np.ptp(weight):
+        return fit_trees(x, y, **learner.arguments)
+    levels = np.quantile(x[:: len(x) // 5000 + 1], np.linspace(0, 1, _LEVELS), axis=0, method="nearest").T
+    pairs = zip(x.T, map(np.unique, levels), strict=True)
+    rounded = [own[np.searchsorted((own[1:] + own[:-1]) / 2, feature)] for feature, own in pairs]
+    return fit_trees(np.array(rounded).T, y, weight / weight.mean(), **learner.arguments)
 
 
 def state_to_data(state: dict[str, Any]) -> dict[str, Any]:
@@ -165,19 +167,18 @@ def _fit_ridges(learner: Learner, sample: Sample) -> dict[str, np.ndarray]:
         errors = y - np.vecdot(x, weights[..., :-1]) - weights[..., -1]
         weights = np.repeat(weights, sample.group_count + 1, 0)
         order = np.argsort(sample.groups, kind="stable")
-        for group, own in enumerate(
-            np.split(order, np.searchsorted(sample.groups[order], 1 + np.arange(sample.group_count)))
-        ):
-            for c, k in np.ndindex(cells, columns) if group < sample.group_count and len(own) >= 4 * _BLOCKS else ():
-                weights[group, c, k] += ridge(x[own, c, k], errors[own, c, k])
+        ends = np.searchsorted(sample.groups[order], 1 + np.arange(sample.group_count))
+        for group, own in enumerate(np.split(order, ends)):
+            if group < sample.group_count and len(own) >= 4 * _BLOCKS:
+                for cell, column in np.ndindex(cells, columns):
+                    weights[group, cell, column] += ridge(x[own, cell, column], errors[own, cell, column])
     return state | {"weights": weights}
 
 
 def ridge(x: np.ndarray, y: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """(F + 1,) weights and a constant for `x` (..., F), whose first axis runs through time.
+    """(F + 1,) weights and a constant for `x` (..., F), whose first axis runs through time. Rows have their `counts`.
 
-    The penalty is the best on stretches of time that are left out in turn, since neighbouring rows are alike. Errors
-    beyond three deviations are then cut down and the fit repeated, so that spikes do not bend it.
+    Errors beyond three deviations are cut down and the fit repeated, so that spikes do not bend it.
     """
     known, weights = ~np.isnan(y), np.zeros(x.shape[-1] + 1)
     x, y = x[known], y[known]
@@ -186,20 +187,28 @@ def ridge(x: np.ndarray, y: np.ndarray, counts: np.ndarray | None = None) -> np.
     counts = np.ones(len(y)) if counts is None else counts[known] / counts[known].mean()
     centre, middle, roots = counts @ x / len(y), counts @ y / len(y), np.sqrt(counts)
     varied = np.flatnonzero((x != x[0]).any(0))
-    x = (x[:, varied] - centre[varied]) * roots[:, None]
+    x = x.take(varied, 1)
+    x -= centre[varied]
+    x *= roots[:, None]
     blocks = list(zip(np.array_split(x, _BLOCKS), np.array_split((y - middle) * roots, _BLOCKS), strict=True))
     grams, crosses = np.stack([a.T @ a for a, _ in blocks]), np.stack([b @ a for a, b in blocks])
-    spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
-    projected = np.einsum("bfe,bf->be", bases, crosses.sum(0) - crosses)
-    tried = bases @ (projected[..., None] / (spectra[..., None].clip(min=0) + len(x) * _PENALTIES))  # (blocks, F, L)
-    losses = (tried * (grams @ tried - 2 * crosses[..., None])).sum((0, 1))
-    system = grams.sum(0) + len(x) * _PENALTIES[losses.argmin()] * np.eye(x.shape[1])
+    penalty = _best_penalty(grams, crosses, len(x))
+    system = grams.sum(0) + len(x) * penalty * np.eye(x.shape[1])
     fitted = x @ np.linalg.solve(system, crosses.sum(0)) / roots + middle
     limit = 3 * 1.25 * np.abs(y - fitted).mean()
     y = fitted + np.clip(y - fitted, -limit, limit)
     weights[varied] = np.linalg.solve(system, (y * roots) @ x)
     weights[-1] = counts @ y / len(y) - centre @ weights[:-1]
     return weights
+
+
+def _best_penalty(grams: np.ndarray, crosses: np.ndarray, rows: int) -> float:
+    """That which does best on stretches of time that are left out in turn, since neighbouring rows are alike."""
+    spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
+    projected = np.einsum("bfe,bf->be", bases, crosses.sum(0) - crosses)
+    tried = bases @ (projected[..., None] / (spectra[..., None].clip(min=0) + rows * _PENALTIES))  # (blocks, F, L)
+    losses = (tried * (grams @ tried - 2 * crosses[..., None])).sum((0, 1))
+    return _PENALTIES[losses.argmin()]
 
 
 def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:

@@ -20,6 +20,8 @@ from odece.policies.tuning import meeting_margin, needed_margins, normal_margin,
 
 _TIE = 0.5
 """A gain of fewer standard errors than this is a tie."""
+_LEAD, _SLOW_LEAD = 0.005, 0.03
+"""The share of the squared errors that a candidate must save. Trees and networks take far longer, so must save more."""
 _WORST_BREACH = 5
 """In spreads. Larger ones are the data's faults more than the forecast's."""
 _ERRORS, _VALUES = 100, 3_000_000
@@ -55,9 +57,10 @@ def run_contest(
     leaders: list[tuple[Candidate, np.ndarray, np.ndarray]] = []
     candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leaders[-1][0])
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
+        is_slow = name == "auto" and candidate.learners[-1].kind != "ridge" and not planner.problem.unknown_costs
         if leaders:
             # One that is clearly less accurate on the latest quarter is not worth the other three.
-            allowed = 1.03 if candidate.learners[-1].kind == "ridge" or name != "auto" else 1.0
+            allowed = 1 - _SLOW_LEAD / 2 if is_slow else 1.03
             errors = [judge.squared_errors(forecasts(each, False)).sum() for each in (candidate, leaders[-1][0])]
             if errors[0] >= allowed * errors[1]:
                 continue
@@ -65,7 +68,7 @@ def run_contest(
         # Costs are a noisy guide, so a lead must show in the errors too, unless it is costs that are forecast.
         if leaders and not planner.problem.unknown_costs:
             errors = [judge.squared_errors(each).sum() for each in (held_out, leaders[-1][1])]
-            if errors[0] > 0.995 * errors[1]:
+            if errors[0] > (1 - (_SLOW_LEAD if is_slow else _LEAD)) * errors[1]:
                 continue
         losses = judge.losses(held_out)
         change = losses - leaders[-1][2] if leaders else np.array([-1.0])
@@ -150,7 +153,8 @@ class Judge:
         spreads = np.tile(spread.mean(0), (len(forecasts), 1))
         for group in np.unique(self.group):
             spreads[group] = spread[self.group == group].mean(0)
-        return meeting_margin(self.planner, needed_margins(self.planner, played), self.risk), spreads
+        needed = needed_margins(self.planner, played) * (spread / spreads[self.group].clip(min=1e-300)).clip(min=1e-9)
+        return meeting_margin(self.planner, needed, self.risk), spreads
 
     def _play(self, forecasts: np.ndarray, margin: float) -> tuple[Played, np.ndarray]:
         """An instance with no plan costs as much as the dearest one."""

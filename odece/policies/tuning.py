@@ -1,7 +1,7 @@
 """Sets a policy's dials by playing it on the latest periods of its history, with forecasts that had not seen them."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,9 +25,10 @@ _TERMS_TRIED, _TERMS_PLAYED = 300_000, 500_000
 _FEWEST, _MOST, _MOST_PERIODS, _MOST_GROUPS = 20, 2000, 250, 600
 _TRUSTED = 10
 """The margin of a normal distribution counts as this many instances."""
-_SHIFT, _STRETCH = 0.3, 1.5
-"""The steps in which those dials are tried."""
-_MOST_STEPS = 4
+_MARGIN_STEP, _SHIFT, _STRETCH = 0.5, 0.3, 1.5
+"""The steps in which the dials are tried."""
+_NEAR = 0.15
+"""A setting within this share of a step of one that was played is not worth playing."""
 
 
 class Tuning(NamedTuple):
@@ -111,10 +112,9 @@ class Tuner:
         if self.can_fail:
             dials, binds = self._margin(turns, dials)
         if planner.layout.carried and not binds:
-            dials = self._descend(
-                turns, dials, "shift", [0.0 + _SHIFT * step for step in range(-_MOST_STEPS, _MOST_STEPS + 1)]
-            )
-            dials = self._descend(turns, dials, "stretch", [_STRETCH**step for step in range(-2, 3)])
+            plain = dials
+            shifted = self._descend(turns, plain, lambda steps: plain._replace(shift=_SHIFT * steps), 4)
+            dials = self._descend(turns, shifted, lambda steps: shifted._replace(stretch=_STRETCH**steps), 2)
         return Tuning(dials, self.can_fail, self.curve)
 
     def _turns(self) -> list[Turn]:
@@ -131,14 +131,8 @@ class Tuner:
             return []
         count = int(np.searchsorted(np.cumsum(usable[:, places].sum(0)[::-1]), trial_size(planner))) + 1
         count = max(count, _FEWEST + 2 * planner.horizon if layout.carried else 1)
-        turns = []
-        for place in tqdm(
-            places[-min(count, max(_MOST_PERIODS, 14 * planner.horizon)) :].tolist(),
-            "Looking back",
-            leave=False,
-            delay=3,
-            disable=None,
-        ):
+        places, turns = places[-min(count, max(_MOST_PERIODS, 14 * planner.horizon)) :], []
+        for place in tqdm(places.tolist(), "Looking back", leave=False, delay=3, disable=None):
             period, groups = rows.first + place, np.flatnonzero(usable[:, place])
             model = self.forecasts.error_model(history, planner.units, period)
             mean = table[groups, place]
@@ -185,49 +179,58 @@ class Tuner:
         return self.curve[-len(settings) :]
 
     def _margin(self, turns: list[Turn], dials: Dials) -> tuple[Dials, bool]:
-        """The margin at which the share of failures crosses the risk, and whether it does."""
+        """The margin at which the share of failures crosses the risk, and whether the risk binds."""
         point = first = self.curve[-1]
-        step = 0.5 if point["failed"] > self.risk else -0.5
+        too_risky = first["failed"] > self.risk
+        step = _MARGIN_STEP if too_risky else -_MARGIN_STEP
         while LEAST_PRICED_MARGIN < point["margin"] < MOST_MARGIN / 2:
-            margin = max(point["margin"] + step, LEAST_PRICED_MARGIN)
-            last, (point,) = point, self._play(turns, [Dials(margin)])
-            if (point["failed"] > self.risk) != (first["failed"] > self.risk):
-                rates = np.log(np.array([last["failed"], point["failed"], self.risk]) + self.risk / 10)
-                return Dials(
-                    last["margin"] + (margin - last["margin"]) * float((rates[2] - rates[0]) / (rates[1] - rates[0]))
-                ), True
+            last, margin = point, max(point["margin"] + step, LEAST_PRICED_MARGIN)
+            (point,) = self._play(turns, [Dials(margin)])
+            if (point["failed"] > self.risk) != too_risky:
+                before, after, wanted = np.log(np.array([last["failed"], point["failed"], self.risk]) + self.risk / 10)
+                share = float((wanted - before) / (after - before))
+                return Dials(last["margin"] + share * (margin - last["margin"])), True
             step *= 1.3
-        # If no margin changes anything now, the first is the best guess for when one does.
-        return (dials if point["failed"] == first["failed"] else Dials(point["margin"])), step > 0 and point[
-            "failed"
-        ] < first["failed"]
+        if point["failed"] == first["failed"]:
+            # If no margin changes anything now, the first is the best guess for when one does.
+            return dials, False
+        return Dials(point["margin"]), too_risky and point["failed"] < first["failed"]
 
-    def _descend(self, turns: list[Turn], dials: Dials, name: str, values: list[float]) -> Dials:
-        """Step along one dial from the middle of its `values`, while each step saves more than its standard error."""
-        place, directions = len(values) // 2, [-1, 1]
-        while tried := [place + step for step in directions if 0 <= place + step < len(values)]:
-            settings = [dials._replace(**{name: values[each]}) for each in tried]
-            self._play(turns, settings)
-            changes = [self._costs[each] - self._costs[dials] for each in settings]
-            doubted = [
-                change.mean() + change.std() / np.sqrt(len(change)) if len(change) > 3 else 0.0 for change in changes
-            ]
-            if min(doubted) >= 0:
+    def _descend(self, turns: list[Turn], dials: Dials, moved: Callable[[float], Dials], most: int) -> Dials:
+        """The cheapest setting along one dial, if it saves more than its standard error. It is `moved` in steps.
+
+        It steps downhill, at most so many times, and then tries the bottom of the parabola through the best three.
+        """
+
+        def cost(steps: float) -> float:
+            return self._costs[moved(steps)].sum()
+
+        self._play(turns, [moved(-1), moved(1)])
+        best: float = min(0, -1, 1, key=cost)
+        direction = np.sign(best)
+        while 0 < abs(best) < most:
+            self._play(turns, [moved(best + direction)])
+            if cost(best + direction) >= cost(best):
                 break
-            best = int(np.argmin(doubted))
-            directions, place, dials = [tried[best] - place], tried[best], settings[best]
-        return dials
+            best += direction
+        if abs(best) < most and (bend := cost(best - 1) + cost(best + 1) - 2 * cost(best)) > 0:
+            bottom = best + round((cost(best - 1) - cost(best + 1)) / (2 * bend), 1)
+            if abs(bottom - best) > _NEAR:
+                self._play(turns, [moved(bottom)])
+                best = min(best, bottom, key=cost)
+        change = self._costs[moved(best)] - self._costs[dials]
+        is_clear = len(change) > 3 and change.mean() + change.std() / np.sqrt(len(change)) < 0
+        return moved(best) if is_clear else dials
 
 
-def _under(turns: list[Turn], settings: Sequence[Dials], groups: int) -> Any:
+def _under(turns: list[Turn], settings: Sequence[Dials], groups: int) -> Iterator[Turn]:
     """Each turn once for each of the settings, as if those were further groups."""
     for turn in turns:
-        yield joined(
-            [
-                Turn.of(turn.group + number * groups, turn.period, turn.prospect, dials, turn.truth)
-                for number, dials in enumerate(settings)
-            ]
-        )
+        copies = [
+            Turn.of(turn.group + number * groups, turn.period, turn.prospect, dials, turn.truth)
+            for number, dials in enumerate(settings)
+        ]
+        yield joined(copies)
 
 
 def past_known(history: History, periods: np.ndarray) -> np.ndarray:
