@@ -120,6 +120,6 @@ class Routes:
             number = int(np.argmax([chances.max() for chances in plan.late_chances]))
             chances = plan.late_chances[number]
             stop = plan.instance.ids[plan.instance.visits(plan.routes[number])[chances.argmax()]]
-            where = f", at {stop!r} on route {number + 1}" if chances.any() else ""
+            where = f", at {stop!r} on route {number + 1}" if round(chances.max(), 3) else ""
             lines.append(f"The highest chance of being late is {chances.max():.1%}{where}.")
         return lines + [f"Left out: {stop!r} {reason}." for stop, reason in self.reasons.items()]
