@@ -1,5 +1,5 @@
 """Planners' logs: the routes that were driven on each day, and what they tell about each leg."""
 
-from datamodules.routes.datamodule import RouteLogDataModule
+from surefoot_base.lazy import lazy_names
 
-__all__ = ["RouteLogDataModule"]
+__getattr__ = lazy_names(__name__, {"RouteLogDataModule": "datamodule"})

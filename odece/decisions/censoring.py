@@ -4,8 +4,11 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from datamodules.series.layout import Layout
+from datamodules.series.panel import mean_of
 
 _ROUNDS = 30
+_LEAST_SHARE = 0.15
+"""A forecast counts as at least this share of its series' mean, since one near zero would make any sale a surprise."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -25,9 +28,10 @@ def estimates(
         if not (used & flags).any():
             continue
         forecast, value, flag = forecasts[used], logged[used], flags[used]
+        least = np.broadcast_to(_LEAST_SHARE * mean_of(logged, 1, keepdims=True), logged.shape)[used]
         signed, unit = (value < 0).any(), np.nan_to_num(units[columns == column][0])
         offset = 2 * unit + 0.05 * np.abs(forecast) + 1e-9 * np.abs(value).max()
-        errors = value - forecast if signed else np.log((value + offset) / (forecast.clip(min=0) + offset))
+        errors = value - forecast if signed else np.log((value + offset) / (forecast.clip(min=least) + offset))
         mean, deviation = _fit(errors[~flag], errors[flag])
         above = -ndtri((ndtr((mean - errors) / deviation) * shares[used]).clip(min=1e-300))
         extra = (mean + deviation * above - errors).clip(0, 3 * deviation)

@@ -54,27 +54,30 @@ def run_contest(
                 whole[key] = filled(latest[key], own.cross_fitted(key[0], template, range(FOLDS - 1)))
         return own.as_unknowns(np.mean([(whole if all_folds else latest)[key] for key in keys], 0))
 
-    leaders: list[tuple[Candidate, np.ndarray, np.ndarray]] = []
-    candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leaders[-1][0])
+    def error_ratio(candidate: Candidate, all_folds: bool) -> float:
+        """To the leader's. A forecast of square roots runs low, which scenarios make up for, so it is judged on roots."""
+        on_roots = candidate.root and planner.needs_paths and planner.program is None
+        own, other = (judge.squared_errors(forecasts(each, all_folds), on_roots).sum() for each in (candidate, leader))
+        return own / other if other else np.inf
+
+    candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leader)
+    leader = next(candidates)
+    least = None
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
-        is_slow = name == "auto" and candidate.learners[-1].kind != "ridge" and not planner.problem.unknown_costs
-        if leaders:
-            # One that is clearly less accurate on the latest quarter is not worth the other three.
-            allowed = 1 - _SLOW_LEAD / 2 if is_slow else 1.03
-            errors = [judge.squared_errors(forecasts(each, False)).sum() for each in (candidate, leaders[-1][0])]
-            if errors[0] >= allowed * errors[1]:
-                continue
-        held_out = forecasts(candidate, True)
+        is_slow = name == "auto" and candidate.learners[-1].kind != "ridge"
         # Costs are a noisy guide, so a lead must show in the errors too, unless it is costs that are forecast.
-        if leaders and not planner.problem.unknown_costs:
-            errors = [judge.squared_errors(each).sum() for each in (held_out, leaders[-1][1])]
-            if errors[0] > (1 - (_SLOW_LEAD if is_slow else _LEAD)) * errors[1]:
-                continue
-        losses = judge.losses(held_out)
-        change = losses - leaders[-1][2] if leaders else np.array([-1.0])
+        lead = None if planner.problem.unknown_costs else _SLOW_LEAD if is_slow else _LEAD
+        # One that falls short on the latest quarter is not worth the other three.
+        if error_ratio(candidate, False) >= (1 - (lead or 0) / 2 if is_slow else 1.03):
+            continue
+        if lead is not None and error_ratio(candidate, True) > 1 - lead:
+            continue
+        least = judge.losses(forecasts(leader, True)) if least is None else least
+        losses = judge.losses(forecasts(candidate, True))
+        change = losses - least
         if len(change) and change.mean() + _TIE * change.std() / np.sqrt(len(change)) < 0:
-            leaders[:] = [(candidate, held_out, losses)]
-    return leaders[-1][0], leaders[-1][1][:, :, None] if planner.horizon == 1 else None
+            leader, least = candidate, losses
+    return leader, forecasts(leader, True)[:, :, None] if planner.horizon == 1 else None
 
 
 def _candidates(
@@ -120,8 +123,11 @@ class Judge:
         self._first: tuple[np.ndarray, float] | None = None
         """Each row's mean spread, and what a unit of margin costs, for the first forecast."""
 
-    def squared_errors(self, forecasts: np.ndarray) -> np.ndarray:
+    def squared_errors(self, forecasts: np.ndarray, on_roots: bool = False) -> np.ndarray:
         """(P,) the cost of an error grows with its size, so each is divided only once by its series' deviation."""
+        if on_roots:
+            truth, guess = (np.sign(each) * np.sqrt(np.abs(each)) for each in (self.history.outcomes, forecasts))
+            return np.nansum((truth - guess) ** 2 / np.where(self.units > 0, self.units, np.inf), (0, 2))
         weights = 1 / np.where(self.sizes > 0, self.sizes * self.units, np.inf)
         errors = np.minimum(np.abs(self.history.outcomes - forecasts), _WORST_BREACH * self.sizes)
         return np.nansum(errors**2 * weights, (0, 2))
