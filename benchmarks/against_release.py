@@ -56,7 +56,9 @@ def supply(folder: Path, items: int, sources: int) -> Path:
     costs = [f"{1 + source / sources} x_{item}_{source}" for item in range(items) for source in range(sources)]
     bought = (" + ".join(f"x_{item}_{source}" for source in range(sources)) for item in range(items))
     rows = [f"need_{item}: {total} >= 1" for item, total in enumerate(bought)]
-    rows += [f"most_{s}: {' + '.join(f'x_{i}_{s}' for i in range(items))} <= {200 * items / sources}" for s in range(sources)]
+    rows += [
+        f"most_{s}: {' + '.join(f'x_{i}_{s}' for i in range(items))} <= {200 * items / sources}" for s in range(sources)
+    ]
     return write_task(folder, costs, rows, history, index=["item"], unknown={"y": {"row": "need_{item}"}})
 
 
@@ -80,7 +82,9 @@ def growth(name: str, sizes: list[tuple[int, int]], trees: dict[str, Path], scra
     tasks = [supply(scratch / f"{name}-{number}", *size) for number, size in enumerate([(12, 2), *sizes])]
     print_header(name, *(f"{items} items, {items * sources} variables" for items, sources in sizes), "Ratio")
     for title, tree in trees.items():
-        lines = run_python(scratch, "-c", "import os; os.environ['TQDM_DISABLE'] = '1'" + TIMED_FIT, *tasks, folder=tree)
+        lines = run_python(
+            scratch, "-c", "import os; os.environ['TQDM_DISABLE'] = '1'" + TIMED_FIT, *tasks, folder=tree
+        )
         small, large = map(float, lines.output.split()[-2:])
         print_row(title, f"{small:.1f}", f"{large:.1f}", f"{large / small:.1f}")
 

@@ -13,6 +13,9 @@ SLOW = 8
 _POOLED = 30
 """The variance of all series counts as this many errors of one's own."""
 _MOST_UNITS = 300
+_QUIET = 0.2
+"""In units."""
+_POWERS = np.array([1.0, 0.9, 0.8, 0.7])
 
 
 def unit_of(values: np.ndarray) -> float:
@@ -35,11 +38,16 @@ def moments(
     def pooled(values: np.ndarray) -> np.ndarray:
         return same @ (values.sum((0, 1)) @ same)
 
-    # The mean is a line in the forecast. It passes through the mean outcome, and has a floor, since sales may resume.
-    floor = pooled(outcomes * (forecasts < 0.2)) / (pooled(used * (forecasts < 0.2)) + _POOLED) / 2
-    floor = np.minimum(floor, 0.1)
-    scale = (pooled(outcomes) + _POOLED) / (pooled(used * np.hypot(forecasts, floor)) + _POOLED)
-    means, mean = (scale * np.hypot(each, floor) for each in (forecasts, now.clip(min=0)))
+    # Sales may resume, so the mean has a floor. Above that it is the power of the forecast that was the most likely.
+    quiet = used & (forecasts < _QUIET)
+    floor = np.minimum(pooled(outcomes * quiet) / (pooled(quiet) + _POOLED) / 2, _QUIET / 2)
+    logarithms = np.log(np.hypot(forecasts, floor).clip(min=1e-6))
+    total, weighted = pooled(outcomes) + _POOLED, pooled(outcomes * logarithms)
+    scales = np.array([total / (pooled(used * np.exp(power * logarithms)) + _POOLED) for power in _POWERS])
+    likelihoods = total * np.log(scales) + _POWERS[:, None] * weighted - _POOLED * (1 - _POWERS[:, None])
+    best = likelihoods.argmax(0)
+    scale, power = scales[best, np.arange(len(best))], _POWERS[best]
+    means, mean = (scale * np.hypot(each, floor) ** power for each in (forecasts, now.clip(min=0)))
     means, squares = means * used, (outcomes - means) ** 2 * used
     weights = used / (1 + means) ** 2
     extra = (pooled(weights * (squares - means)) / pooled(weights * _shape(means)).clip(min=1e-9)).clip(min=0)

@@ -23,6 +23,8 @@ _RECENT_SHARE = 0.75
 _ORDINARY = 6
 """An error is ordinary up to this many times the median one, which is four deviations of a normal distribution."""
 _LATELY = 14
+_MOST_GROWTH = 3
+"""No error is scaled beyond this many times both itself and the forecast."""
 _SAME_LEVEL = 0.3
 """Forecasts whose logarithms differ by less than this are of one level."""
 _RUN_FADING = 5
@@ -99,7 +101,9 @@ def at_level(
         allowed = np.median([0 * rise, growth, rise - rise.clip(-_SAME_LEVEL, _SAME_LEVEL)], 0)
         ordinary = scaled[spiked].clip(-limit, limit)
         scaled[spiked] = ordinary + (scaled[spiked] - ordinary) * np.exp(allowed - growth)
-    return np.where(((now == 0) & closed[groups])[:, None], 0.0, scaled)
+    # A forecast of next to nothing says little of how its error would grow.
+    most = _MOST_GROWTH * np.maximum(np.abs(errors[groups]), np.abs(now[:, None]))
+    return np.where(((now == 0) & closed[groups])[:, None], 0.0, scaled.clip(-most, most))
 
 
 def with_borrowed(errors: np.ndarray, now: np.ndarray, spread: np.ndarray | None, others: np.ndarray) -> np.ndarray:

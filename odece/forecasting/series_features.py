@@ -27,6 +27,7 @@ _SIZED_OVER = 150
 """Among many series, each is measured by its deviation over this many periods."""
 _HEIGHT_SHARE = 0.3
 """That deviation is at least this share of the series' mean."""
+_SILENT_AMONG_MANY = 100
 _BORROWED = 5
 """The deviation of a series with under `RECENT` outcomes counts that of the others, in proportion, as so many more."""
 
@@ -127,7 +128,7 @@ class Encoding:
         for column in (layout.first_unknown + layout.unknown_columns.index(name) for name in layout.timing.measured):
             latest[:, :-1, :, column] = values[:, 1:, :, column]
         lags = _Lags(values, latest, targets - start, origins - start)
-        level, recent = lags.recent(layout)
+        level, recent = lags.recent(layout, self.wide)
         present = (_rooted(layout, asked, self.root) - centre) / scale
         closure = closed(layout, self.closures[rows], targets, asked)
 
@@ -149,6 +150,8 @@ class Encoding:
         # A lone wild outcome is not learned from.
         target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
         target /= size
+        if self.wide:
+            target[np.isnan(lags.mean(RECENT)[outcomes])] = np.nan
         unit = np.where(closure | silent, 0.0, scale[outcomes] * size)
         return Design(np.concatenate([*own, *parts], 4), np.where(unit > 0, target, np.nan), height, unit)
 
@@ -168,7 +171,8 @@ class Encoding:
         ratio = np.abs(own) / np.maximum(np.abs(centre), scale)
         centre, scale = np.where(new, own, centre), np.where(new & (ratio > 0), ratio * scale, scale)
         centre[outcomes][renewed], scale[outcomes][renewed] = own[outcomes][renewed], deviation[renewed]
-        return centre, scale, young & (count > 0) & (deviation == 0)
+        # Among many series, others that began with zeros show what may follow.
+        return centre, scale, young & (count > (_SILENT_AMONG_MANY if self.wide else 0)) & (deviation == 0)
 
     def _sizes(self, layout: Layout, lags: "_Lags", centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """(G, N, C, K) each series' deviation up to the origin, as a share of its `scale`.
@@ -239,12 +243,15 @@ class _Lags(NamedTuple):
         total, count = (part[:, ends[0]] - part[:, ends[1]] for part in sums)
         return total / np.where(count > 0, count, np.nan)
 
-    def recent(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-        """Each series' recent mean (G, N, C, V), and (G, N, C, V, R) how its other recent values differ from that."""
+    def recent(self, layout: Layout, wide: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each series' recent mean (G, N, C, V), and (G, N, C, V, R) how its other recent values differ from that.
+
+        Among them is its centre. If there are many series it is that of the past alone, as their size is.
+        """
         level, second = filled(self.mean(RECENT)), taken(self.latest, self.origins - 1)
         week = self.mean(7)
         second = filled(second, week)
-        columns = [filled(self.mean(1), second), second, week, np.zeros_like(level)]
+        columns = [filled(self.mean(1), second), second, week, self.mean(_SIZED_OVER) if wide else np.zeros_like(level)]
         for season in layout.clock.seasons:
             nearest = self.origins - (self.origins - self.targets) % season
             cycles = min(_CYCLES[-1], self.values.shape[1] // season + 1)
