@@ -8,8 +8,9 @@ import pytest
 
 from datamodules.readers.instances import read_instances, read_tour
 from datamodules.readers.lines import parse_line
+from datamodules.readers.problems import read_problems
 from surefoot.cli import main
-from surefoot.routing import find_tours
+from surefoot.routing import find_routes, find_tours
 
 CHECKPOINT = Path(__file__).parents[1] / "fixtures" / "v1" / "tsp.ckpt"
 METHODS = ["auto", "nn", "ni", "fi", "sa", "ils", "exact", "model", "shipped"]
@@ -191,6 +192,21 @@ def test_listed_stops_take_their_costs_from_a_matrix_and_share_vehicles(command)
         assert routed(words) == [{"name": "in", "length": 10, "tour": ["Yard", "Inn", "Mill"]}]
     (plan,) = routed([*words, "--vehicles=3", "--capacity=3"])
     assert plan == {"name": "in", "length": 24, "routes": [["Yard", "Mill"], ["Yard", "Inn"]]}
+
+
+def test_the_functions_on_instances_give_positions(tmp_path):
+    (tmp_path / "roads.csv").write_text(ONE_WAY)
+    (tmp_path / "in.csv").write_text("stop,demand\nMill,2\nInn,2\n")
+    (day,) = read_problems(tmp_path / "in.csv", tmp_path / "roads.csv", depot="Yard")
+    routes = [*find_tours([day]), *find_routes(day, vehicles=3, capacity=3)]
+    names = [[day.ids[stop] for stop in route] for route in routes]
+    assert names == [["Yard", "Inn", "Mill"], ["Yard", "Mill"], ["Yard", "Inn"]]
+
+
+@pytest.mark.parametrize("titles", ["x,y", "lat,lon"])
+def test_a_first_stop_with_no_coordinates_is_not_dropped(command, refusal, titles):
+    words = command(f"name,{titles}\nA,,\nB,1,1\nC,2,1\nD,2,3\n", "auto", name="in.csv")
+    assert "line 2" in refusal(*words)
 
 
 def test_a_customer_is_not_taken_for_the_depot(command, refusal):
