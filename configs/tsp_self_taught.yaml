@@ -2,7 +2,7 @@
 seed_everything: 0
 trainer:
   max_epochs: -1
-  max_steps: 2500
+  max_steps: 4000
   gradient_clip_val: 1
 model:
   class_path: dtsp.DecisionTransformer
@@ -13,7 +13,7 @@ model:
     heads: 3
     encoder_layers: 2
     decoder_layers: 2
-    learning_rate: 0.008
+    learning_rate: 0.004
     weight_decay: 0.05
     warmup_steps: 20
 data:
@@ -21,9 +21,9 @@ data:
   init_args:
     nodes: 20
     heuristic: ni
-    round_steps: 100
+    round_steps: 200
     round_instances: 400
-    kept_rounds: 5
+    kept_rounds: 6
     stretches: [50, 50]
     train_instances: 32000
     val_instances: 200

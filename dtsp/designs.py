@@ -4,6 +4,7 @@ B is the batch, N the nodes and T the steps that are scored in each tour.
 """
 
 import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ Optimizer = ReversibleScheduleFree | AveragedMuon
 Pass = Callable[..., tuple[Tensor, Tensor]]
 """A network's forward pass, in the right precision. One that is told returns takes them by name."""
 _SHAPE = ("width", "heads", "encoder_layers", "decoder_layers")
+_FEWEST_MOVES = 6
+"""Shorter paths leave the landmark network too little to learn."""
 
 
 class Score(NamedTuple):
@@ -215,9 +218,9 @@ class Landmark(Design):
     """It sees this many of the nearest unvisited nodes."""
     landmarks: int = 8
     """It sees the other unvisited nodes through this many of them."""
-    balancing: int = 2
+    balancing: int = 4
     """Sinkhorn steps toward a draft that enters each node once."""
-    successor_weight: float = 3.0
+    successor_weight: float = 1.5
     """The weight of the draft's later moves beside that of its first."""
 
     def __post_init__(self) -> None:
@@ -238,10 +241,16 @@ class Landmark(Design):
         """Of the last moves of each tour: a random number of them in `training`, and else two thirds."""
         stops = _stops(batch)
         nodes = stops.shape[1]
-        moves = int(torch.randint(min(nodes, max(3, nodes // 5)), nodes + 1, ())) if training else -(-2 * nodes // 3)
+        moves = self._drawn_moves(nodes) if training else math.ceil(2 * nodes / 3)
         move, onward = run(torch.cat([stops[:, nodes - moves :], stops[:, :1]], 1))
         nothing = move.new_zeros(len(move), 1)
         return Score(move + self.successor_weight * onward, nothing, nothing)
+
+    def _drawn_moves(self, nodes: int) -> int:
+        """Paths that fit in the view are all as likely. Longer ones teach less, and are ever less likely."""
+        moves = torch.arange(min(nodes, _FEWEST_MOVES), nodes + 1)
+        chances = 1 / moves.clamp(min=self.nearest + self.landmarks)
+        return int(moves[torch.multinomial(chances, 1)])
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,10 @@ class SelfTaughtTours(TSPDataModule):
 
     def __init__(
         self,
-        round_steps: int = 100,
+        round_steps: int = 200,
         teacher_rounds: int = 1,
         round_instances: int = 400,
-        kept_rounds: int = 5,
+        kept_rounds: int = 6,
         stretches: Sequence[int] = (50, 50),
         **kwargs: Any,
     ) -> None:
