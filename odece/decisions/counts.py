@@ -13,6 +13,11 @@ SLOW = 8
 _POOLED = 30
 """The variance of all series counts as this many errors of one's own."""
 _MOST_UNITS = 300
+_REMEMBERED, _FASTEST_DECAY = 4000, 0.9
+"""What is pooled rests on about this many of the latest outcomes."""
+_SPIKE = 25
+"""In variances of a Poisson distribution."""
+_STEADY, _SPIKY, _RARE = 0.6, 1.2, 0.01
 _QUIET = 0.2
 """In units."""
 _POWERS = np.array([1.0, 0.9, 0.8, 0.7])
@@ -35,8 +40,11 @@ def moments(
     forecasts, outcomes = np.where(used, past, 0.0).clip(min=0), np.where(used, outcomes, 0.0)
     same = (kinds[:, None] == np.unique(kinds)).astype(float)
 
+    # With many series, the latest few periods say enough, and say it of today.
+    recency = max(1 - len(past) / _REMEMBERED, _FASTEST_DECAY) ** np.arange(past.shape[1])[::-1]
+
     def pooled(values: np.ndarray) -> np.ndarray:
-        return same @ (values.sum((0, 1)) @ same)
+        return same @ (recency @ values.sum(0) @ same)
 
     # Sales may resume, so the mean has a floor. Above that it is the power of the forecast that was the most likely.
     quiet = used & (forecasts < _QUIET)
@@ -50,12 +58,20 @@ def moments(
     means, mean = (scale * np.hypot(each, floor) ** power for each in (forecasts, now.clip(min=0)))
     means, squares = means * used, (outcomes - means) ** 2 * used
     weights = used / (1 + means) ** 2
-    extra = (pooled(weights * (squares - means)) / pooled(weights * _shape(means)).clip(min=1e-9)).clip(min=0)
+    # One series' spike widens its own distribution, and not those of all the others.
+    ordinary = np.minimum(squares, _SPIKE * (1 + means))
+    extra = (pooled(weights * (ordinary - means)) / pooled(weights * _shape(means)).clip(min=1e-9)).clip(min=0)
     expected = means + extra * _shape(means)
     weights = used / (1 + means)
     prior = _POOLED * (mean + extra * _shape(mean)) / (1 + mean)
     own = ((weights * squares).sum(1)[groups] + prior) / ((weights * expected).sum(1)[groups] + prior).clip(min=1e-9)
     return np.where(now == 0, 0.0, mean), np.where(now == 0, 0.0, own * (mean + extra * _shape(mean)))
+
+
+def is_refuted(paths: np.ndarray, stated: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """(N,) the series whose own `paths` (N, S) are too steady for the `stated` quantiles, or too spiky."""
+    spikes = (paths > _SPIKY * (stated[:, -1:] + 1)).mean(1)
+    return ((variance < _STEADY * mean) & (mean > 1)) | (spikes > _RARE)
 
 
 def _shape(means: np.ndarray) -> np.ndarray:

@@ -252,6 +252,7 @@ class _Lags(NamedTuple):
         week = self.mean(7)
         second = filled(second, week)
         columns = [filled(self.mean(1), second), second, week, self.mean(_SIZED_OVER) if wide else np.zeros_like(level)]
+        columns += [self.mean(3), self.mean(RECENT // 2)] if wide else []
         for season in layout.clock.seasons:
             nearest = self.origins - (self.origins - self.targets) % season
             cycles = min(_CYCLES[-1], self.values.shape[1] // season + 1)

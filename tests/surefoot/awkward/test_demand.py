@@ -167,3 +167,10 @@ def test_scaling_the_data_scales_the_plans(policy_for, daily, played, mix, facto
     y = 100 * mixed(**mix, days=150)
     plain, scaled = (played(policy_for(forecaster="linear", **keys), daily(each * y), 120).x for each in (1, factor))
     assert list(scaled / factor) == pytest.approx(list(plain), rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("spikes", "best"), [(0, 6), (0.05, 45)])
+def test_small_counts_that_are_steady_or_spiky_keep_their_own_shape(policy_for, daily, day, normal, spikes, best):
+    y = np.where(np.random.default_rng(2).random(300) < spikes, 45, normal(5, 0.5, 300).round())
+    plan = policy_for(shortfall={"need": 50}).fit(daily(y)).decide(pd.DataFrame({"date": [day(300)]}))
+    assert plan.x[0] == pytest.approx(best, rel=0.1)
