@@ -7,7 +7,7 @@ from numba.core import caching
 from solvers.compiled import kernel
 
 SCRIPT = """
-from kernels import one, other
+from own_kernels import one, other
 print(one.value(), other.value(), len(one.value.stats.cache_hits), len(other.value.stats.cache_hits))
 """
 
@@ -21,10 +21,10 @@ def test_a_kernel_runs_with_no_writable_cache_folder(monkeypatch):
 
 
 def test_an_edit_recompiles_the_kernels_that_import_it_and_no_others(tmp_path):
-    (folder := tmp_path / "kernels").mkdir()
+    (folder := tmp_path / "own_kernels").mkdir()
     for name in ("one", "other"):
         (folder / f"{name}_size.py").write_text("SIZE = 1\n")
-        imports = f"from kernels.{name}_size import SIZE\nfrom solvers.compiled import kernel\n"
+        imports = f"from own_kernels.{name}_size import SIZE\nfrom solvers.compiled import kernel\n"
         (folder / f"{name}.py").write_text(imports + "@kernel\ndef value():\n    return SIZE\n")
 
     def run():

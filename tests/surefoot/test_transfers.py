@@ -15,6 +15,7 @@ from datamodules.mdkp import KnapsackWeights
 from datamodules.tsp import TSPDataModule
 from dtsp import DecisionTransformer
 from dtsp.routing import model_candidates
+from odece.policies.building import start_predictor
 
 ELSEWHERE = torch.device("cpu", 1)
 OURS = {"network": "geometric", "returns": "bound", "augment": True, "bound_edges": True}
@@ -73,8 +74,8 @@ def fetches_in_a_training_step(module, data, *callbacks):
         if isinstance(module, DecisionTransformer):
             assert len(list(model_candidates(module, [torch.rand(6, 2).numpy()], 20))) == 1
         else:
-            module.start(data.split("train"), data.split("validation"))
-            module.finish(module.trainer)
+            start_predictor(module.predictor, data, module.descent, module.standardise)
+            module.policy.finish(data, module.risk, module.confidence)
     return fetched
 
 

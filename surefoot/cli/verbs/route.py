@@ -1,7 +1,7 @@
 """`surefoot route`."""
 
 
-def route(
+def route_stops(
     input: str,
     output: str,
     matrix: str | None = None,
@@ -70,3 +70,7 @@ def route(
     print(f"{result.size()}{result.quality()}, by {result.method} in {result.seconds:.2f} s. Wrote {written}.")
     for remark in result.remarks():
         print(remark)
+
+
+# The parser looks a function's own name up in `surefoot`, where `route` would import numpy just to print the help.
+route = route_stops
