@@ -132,12 +132,20 @@ def refuse_overwriting(output: str | Path, *inputs: str | Path | None, checkpoin
 
 
 def refuse_overwriting_by_plans(output: str | Path, *inputs: str | Path) -> None:
-    """The same for a table of plans. Inputs move with their folder, so a file with the name of one must hold plans."""
+    """The same for a table of plans, which replaces only plans or a text table that is named like no input.
+
+    Names are compared, and not paths, since inputs move with their folder.
+    """
     refuse_overwriting(output, *inputs, checkpoint=False)
-    start = _start_of(Path(output))
-    is_namesake = _resolved(output).name in {Path(path).name for path in inputs}
-    if is_namesake and start and not re.search(_OURS["decisions.csv"], start):
+    target, start = _resolved(output), _start_of(Path(output))
+    if not start or re.search(_OURS["decisions.csv"], start):
+        return
+    if target.name in {Path(path).name for path in inputs}:
         raise InputError(f"{output}: has the name of an input file, holds no plans, and would be overwritten.")
+    if target.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
+        raise InputError(
+            f"{output}: holds no plans, and would be overwritten. Choose another name, or delete it."
+        )
 
 
 def refuse_overwriting_folder(folder: str | Path, names: Iterable[str], *inputs: str | Path | None) -> None:

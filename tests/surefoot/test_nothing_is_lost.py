@@ -37,6 +37,7 @@ def contents(folder):
     "command",
     [
         *(f"{DECIDE} {output}" for output in ("history.csv", "new/../heating.lp", "task.yaml", "run/model.ckpt")),
+        f"{DECIDE} run/config.yaml",
         "update --ckpt_path p.ckpt --input first.csv --output new/../history.csv",
         "update --ckpt_path p.ckpt --input first.csv --output second.csv",
         f"{BACK_TEST} task.yaml --output own",
