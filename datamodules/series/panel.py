@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot_base.errors import InputError
+from surefoot_base.errors import InputError, counted
 
 MAX_VALUES = 100_000_000
 """The most numbers in a panel, those of missing periods included."""
@@ -37,8 +37,8 @@ class Panel:
         shape = len(groups), last - first + 1, *cell_shape
         if np.prod(shape, dtype=float) > MAX_VALUES:
             raise InputError(
-                f"{shape[0]} groups over {shape[1]} periods make more than the limit of {MAX_VALUES:,} values. "
-                "Look for a mistyped year, or give fewer groups or a shorter history."
+                f"{counted(shape[0], 'group')} over {shape[1]} periods of {counted(shape[2], 'row')} make more than "
+                f"the limit of {MAX_VALUES:,} values. Look for a mistyped year, or an id under `group` or `index`."
             )
         return cls(groups, first, np.full(shape, np.nan), np.zeros(shape[:2], bool))
 

@@ -46,7 +46,11 @@ def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -
     schema = Schema(_problem(task, layout, known, unknown), (2,), None, measure=task.measure, layout=layout)
     panel = read_panel(layout, table, rows)
     outcomes = layout.unknown_of(panel)
-    require_enough(table, int((~np.isnan(outcomes)).any((0, 2)).sum()), start)
+    require_enough(table, periods := int((~np.isnan(outcomes)).any((0, 2)).sum()), start)
+    if periods < (needed := timing.lead + FEWEST_PERIODS // 2):
+        raise InputError(
+            f"{table.path}: has {periods} periods, and a `lead` of {timing.lead} needs {needed}."
+        )
     known_values = layout.pick(panel.values[..., layout.feature_count :], layout.known)
     values = np.concatenate([known_values, outcomes], 2)[panel.present].T
     if doubt := absent_rows(layout, table, panel):

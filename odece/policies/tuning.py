@@ -124,7 +124,7 @@ class Tuner:
         usable = ~np.isnan(table[:, : rows.present.shape[1], 0]).any(2)
         usable[np.arange(len(usable)) % -(-len(usable) // _MOST_GROUPS) > 0] = False
         places = np.flatnonzero(usable.any(0))
-        places = places[len(places) // 4 :]
+        places = places[max(len(places) // 4, layout.timing.lead) :]
         # The horizon of the very latest periods reaches past the history.
         places = places[places + planner.horizon <= usable.shape[1]]
         if not len(places):

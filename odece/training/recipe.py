@@ -91,6 +91,8 @@ class Recipe(CostMethod):
             forecaster = self._given[0] if self._given else self.hparams["predictor"]
             self.timed = TimedRun(self.data, self.risk, forecaster, self.hparams["predictor_args"])
         warnings.filterwarnings("ignore", _NOTHING_TO_TRAIN)
+        if stage == "validate":
+            print("A task with `time` has no validation split. `lightning test` back-tests its last periods.")
 
     def on_fit_start(self) -> None:
         if self.timed:

@@ -26,7 +26,7 @@ class Witness(surefoot.Forecaster):
         self.history = history
 
     def predict(self, history, future):
-        return future.assign(load=1.0)
+        return future.assign(load=history["load"].mean())
 
 
 def as_read(task, source):
@@ -101,6 +101,7 @@ def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
     [
         ({"period": "month"}, "`period` must be day or week, not 'month'"),
         ({"lead": 0}, "`lead` must be a whole number of at least 1, not 0"),
+        ({"lead": 63}, "has 72 periods, and a `lead` of 63 needs 73"),
         ({"group": []}, "repeats row 0"),
         ({"unknown": {"sold": {"row": "need_{prodcut}_0"}}}, "nothing stands for {prodcut} .* Did you mean 'product'"),
         ({"unknown": {"sold": {"row": "need_a_{step}"}}}, "differs from row .*, but both go to one place"),
@@ -112,6 +113,14 @@ def test_each_time_is_an_instance_at_any_rhythm(tmp_path, frequency, season):
 def test_faults_of_a_task_are_named(task, history, keys, message):
     with pytest.raises(InputError, match=message):
         fitted(task | keys, history)
+
+
+@pytest.mark.parametrize("forecaster", ["linear", Witness()], ids=["ours", "a user's"])
+def test_the_longest_lead_that_a_history_allows_gives_a_plan(tmp_path, forecaster):
+    task, frame = hourly(tmp_path, pd.date_range("2024-01-01", periods=100), period=None, lead=40)
+    frame["load"] = np.random.default_rng(0).normal(100, 10, 100)
+    policy = surefoot.Policy(task | {"unknown": {"load": {"row": "r0"}}}, forecaster=forecaster).fit(frame[:50])
+    assert 105 < policy.decide(frame[89:90])["x0"][89] < 200
 
 
 def test_faults_of_a_history_are_named(task, history):
