@@ -153,8 +153,8 @@ class DecisionTransformer(Trainable):
             returns = torch.cat([self.design.returns_of(batch) for batch in sample])
             self.mean_return.fill_(returns.mean())
             if self.hparams["standardise_returns"]:
-                self.network.return_origin.fill_(returns.mean())
-                self.network.return_unit.fill_(returns.std(correction=0).clamp(min=1e-3))
+                self.network.get_buffer("return_origin").fill_(returns.mean())
+                self.network.get_buffer("return_unit").fill_(returns.std(correction=0).clamp(min=1e-3))
         if self.hparams["compile"]:
             self.network.compile()
 

@@ -143,9 +143,7 @@ def refuse_overwriting_by_plans(output: str | Path, *inputs: str | Path) -> None
     if target.name in {Path(path).name for path in inputs}:
         raise InputError(f"{output}: has the name of an input file, holds no plans, and would be overwritten.")
     if target.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
-        raise InputError(
-            f"{output}: holds no plans, and would be overwritten. Choose another name, or delete it."
-        )
+        raise InputError(f"{output}: holds no plans, and would be overwritten. Choose another name, or delete it.")
 
 
 def refuse_overwriting_folder(folder: str | Path, names: Iterable[str], *inputs: str | Path | None) -> None:

@@ -48,9 +48,7 @@ def read_history(task: Task, table: Table, start: np.datetime64 | None = None) -
     outcomes = layout.unknown_of(panel)
     require_enough(table, periods := int((~np.isnan(outcomes)).any((0, 2)).sum()), start)
     if periods < (needed := timing.lead + FEWEST_PERIODS // 2):
-        raise InputError(
-            f"{table.path}: has {periods} periods, and a `lead` of {timing.lead} needs {needed}."
-        )
+        raise InputError(f"{table.path}: has {periods} periods, and a `lead` of {timing.lead} needs {needed}.")
     known_values = layout.pick(panel.values[..., layout.feature_count :], layout.known)
     values = np.concatenate([known_values, outcomes], 2)[panel.present].T
     if doubt := absent_rows(layout, table, panel):

@@ -28,7 +28,7 @@ def weighed_chances(network: Callable[[Job], np.ndarray], log: Log, job: Job) ->
     """(N, N) the `network`'s chances for the job's legs, mixed with weekday counts. No day from the job's on counts."""
     past = log.before(job.date)
     days = past.days[1:][::-1][:RECENT_DAYS]
-    days = days[: np.searchsorted(np.cumsum([len(day.stops) ** 2 for day in days]), RECENT_PAIRS, "right")]
+    days = days[: int(np.searchsorted(np.cumsum([len(day.stops) ** 2 for day in days]), RECENT_PAIRS, "right"))]
     if not days:
         return network(job)
     # By how much the counts missed fewer legs than the network did.

@@ -61,7 +61,8 @@ class Sample(NamedTuple):
     """Among the cells."""
 
     def take(self, places: np.ndarray) -> "Sample":
-        return Sample(*(part[places] for part in self[:4]), self.group_count, self.steps)
+        features, target, weight, groups = (part[places] for part in self[:4])
+        return Sample(features, target, weight, groups, self.group_count, self.steps)
 
 
 def fit_learner(learner: Learner, sample: Sample, template: Any = None) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def state_over_time(scores: Scores, group: int) -> Section:
     entering = [each.slots[0] for each in layout.carried]
     # A variable that is carried over with no delay only repeats the state.
     is_shown = ~np.isin(variables, [each.next for each in layout.carried if len(each.slots) == 1])
-    panels = {
+    panels: dict[str, tuple[list[str] | np.ndarray, np.ndarray]] = {
         "State": ([layout.state[slot].name for slot in entering], ours.state[own][:, entering]),
         "Plan": (variables[is_shown & ~is_late], settled[:, is_shown & ~is_late]),
         "What happened": ([each.name for each in layout.unknown], scores.turn.truth[own]),
