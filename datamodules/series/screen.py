@@ -9,16 +9,18 @@ import numpy as np
 from datamodules.series.clock import DAY
 from datamodules.series.holidays import is_holiday
 from datamodules.series.layout import Layout
-from datamodules.series.panel import Panel
+from datamodules.series.panel import Panel, mean_of
 
 _FEATURE_REACH, _KNOWN_REACH, _OUTCOME_REACH, _SPARSE_REACH = 2, 8, 3, 8
 """A value is doubtful if it lies this many times the width of all the others beyond them."""
 _FEWEST_VALUES, _FEWEST_DISTINCT = 14, 6
+_STRAY_AMONG = 8
+"""Strange inputs are believed once they make up one period in this many."""
 _PATIENCE = 21 * DAY
 """Zeros, and strange inputs, are believed once they have lasted this long."""
 _RUN, _EPISODES = 3, 4
 """Other outcomes are believed after this many in a row, or on a second one of like size. Anything is believed once it
-has come in this many separate episodes."""
+has come in this many separate episodes, but a feature only if the outcomes then differed too."""
 
 
 def doubtful(layout: Layout, panel: Panel) -> np.ndarray:
@@ -29,10 +31,14 @@ def doubtful(layout: Layout, panel: Panel) -> np.ndarray:
         inputs = values[..., column]
         highest, lowest = (extreme.reduce(inputs, (0, 2))[None] for extreme in (np.fmax, np.fmin))
         for sign, extremes, others in ((1, highest, lowest), (-1, -lowest, -highest)):
-            for _, limit in _beyond(extremes, others, reach, patience):
-                periods = np.flatnonzero(extremes[0] > limit)
-                if _episodes(periods) < _EPISODES and _is_varied(inputs[sign * inputs <= limit]):
-                    aside[..., column] |= (sign * inputs > limit) & _established(panel)[:, None, None]
+            for _, limit in _beyond(extremes, others, reach, max(patience, extremes.shape[1] // _STRAY_AMONG)):
+                strange, periods = sign * inputs > limit, np.flatnonzero(extremes[0] > limit)
+                # A feature that changes no outcome is a slip, however often it comes. A known number acts by itself.
+                recurs = _episodes(periods) >= _EPISODES and (
+                    column >= layout.feature_count or _has_effect(values[..., layout.first_unknown :], strange)
+                )
+                if not recurs and not _lasts(periods, patience) and _is_varied(inputs[~strange]):
+                    aside[..., column] |= strange & _established(panel)[:, None, None]
 
     # Each series gets a row: (G * L * K, P, steps).
     shape = *values.shape[:2], layout.steps, len(layout.levels), len(layout.unknown_columns)
@@ -91,6 +97,20 @@ def _episodes(periods: np.ndarray) -> int:
     return 1 + int((np.diff(periods) > 1).sum())
 
 
+def _lasts(periods: np.ndarray, count: int) -> bool:
+    """Whether that many of the periods come in a row."""
+    return bool((periods[count - 1 :] - periods[: max(len(periods) - count + 1, 0)] == count - 1).any())
+
+
+def _has_effect(outcomes: np.ndarray, marked: np.ndarray) -> bool:
+    """Whether the `outcomes` (G, P, C, K) of the `marked` cells are clearly off their series' usual ones."""
+    usual = np.where(marked[..., None], np.nan, outcomes)
+    mean = mean_of(usual, 1, keepdims=True)
+    deviation = np.sqrt(mean_of((usual - mean) ** 2, 1, keepdims=True))
+    off = mean_of(((outcomes - mean) / deviation.clip(min=1e-300))[marked], 0)
+    return bool((np.abs(off) > 0.5 + 2 / np.sqrt(marked.any((0, 2)).sum())).any())
+
+
 def _beyond(
     highs: np.ndarray, lows: np.ndarray, reach: float, most: int, halved: bool = False
 ) -> list[tuple[int, float]]:
@@ -127,9 +147,8 @@ def _stray_outcomes(series: np.ndarray) -> np.ndarray:
                 sign < 0 or excess.max() < _SPARSE_REACH * limit
             ):
                 continue
-            lasting = (periods[_RUN - 1 :] - periods[: max(len(periods) - _RUN + 1, 0)] == _RUN - 1).any()
             alike = (np.abs(np.log(excess / excess[:, None])) < 1) & (np.abs(periods - periods[:, None]) > 1)
-            if not lasting and _episodes(periods) < _EPISODES and _is_varied(rest):
+            if not _lasts(periods, _RUN) and _episodes(periods) < _EPISODES and _is_varied(rest):
                 lone = periods[~alike.any(1)]
                 marked[row, lone] |= own[lone] > limit
     return marked

@@ -36,10 +36,10 @@ def read_state(
     for slot, (parameter, low, high) in enumerate(zip(layout.state, *limits, strict=True)):
         own, name = lines[:, parameter.cells, parameter.column], layout.state_columns[parameter.column]
         if (lacking := (own < 0).all(1)).any():
-            whose = "".join(
-                f" for {column} {key!r}"
-                for column, key in zip(layout.timing.group, groups[lacking.argmax()], strict=True)
-            )
+            cells, own_rows = groups[lacking.argmax()], rows[group == lacking.argmax()]
+            if len(own_rows):
+                cells = tuple(table.text(column)[own_rows[0]] for column in layout.timing.group)
+            whose = "".join(f" for {column} {key!r}" for column, key in zip(layout.timing.group, cells, strict=True))
             raise InputError(
                 f"{table.path}: has no value of the state {parameter.name!r}{whose}. Give it in the column {name!r}."
             )

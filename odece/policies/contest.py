@@ -7,7 +7,6 @@ import numpy as np
 from tqdm import tqdm
 
 from datamodules.series.history import History
-from datamodules.series.layout import Layout
 from datamodules.series.panel import filled, mean_of
 from odece.decisions.period_planner import PeriodPlanner
 from odece.decisions.prospects import Dials, Expected
@@ -60,15 +59,15 @@ def run_contest(
         own, other = (judge.squared_errors(forecasts(each, all_folds), on_roots).sum() for each in (candidate, leader))
         return own / other if other else np.inf
 
-    candidates = _candidates(layout, planner.horizon, name, arguments, template, lambda: leader)
+    candidates = _candidates(planner, name, arguments, template, lambda: leader)
     leader = next(candidates)
     least = None
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
         is_slow = name == "auto" and candidate.learners[-1].kind != "ridge"
-        # Costs are a noisy guide, so a lead must show in the errors too, unless it is costs that are forecast.
-        lead = None if planner.problem.unknown_costs else _SLOW_LEAD if is_slow else _LEAD
+        # Costs are a noisy guide, so a lead must show in the errors too, but for a ridge that forecasts costs.
+        lead = _SLOW_LEAD if is_slow else None if planner.problem.unknown_costs else _LEAD
         # One that falls short on the latest quarter is not worth the other three.
-        if error_ratio(candidate, False) >= (1 - (lead or 0) / 2 if is_slow else 1.03):
+        if error_ratio(candidate, False) >= (1 - _SLOW_LEAD / 2 if is_slow else 1.03):
             continue
         if lead is not None and error_ratio(candidate, True) > 1 - lead:
             continue
@@ -81,10 +80,14 @@ def run_contest(
 
 
 def _candidates(
-    layout: Layout, horizon: int, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
+    planner: PeriodPlanner, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
 ) -> Iterator[Candidate]:
     """Each is judged before the next is made, so later ones build on the `leader`."""
-    if name in ("auto", "linear"):
+    layout = planner.layout
+    if name in ("auto", "linear") and planner.problem.unknown_costs and layout.steps > 1:
+        # The costs of plans are too noisy to choose between these two, and their mean does as well as the better one.
+        yield Candidate((SEPARATE, SHAPED))
+    elif name in ("auto", "linear"):
         ridges = [POOLED, *[SHAPED] * (layout.steps > 1), *[ALL_POOLED] * (len(layout.unknown_columns) > 1), SEPARATE]
         yield from (Candidate((ridge,)) for ridge in ridges)
     elif template is not None or is_estimator(name):
@@ -92,7 +95,7 @@ def _candidates(
     else:
         yield Candidate((Learner("network", name, NETWORK.arguments | arguments if name == "mlp" else arguments),))
     yield Candidate(leader().learners, root=True, template=template)
-    if name == "auto" and horizon <= _LONGEST_FOR_TREES:
+    if name == "auto" and planner.horizon <= _LONGEST_FOR_TREES:
         ridge = leader()
         for other in (TREES, NETWORK):
             yield Candidate((*ridge.learners, other), ridge.root)

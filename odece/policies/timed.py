@@ -236,9 +236,8 @@ class TimedPolicy:
     def record(self) -> pd.DataFrame:
         history = self.tracker.history
         scored = [each for each in self.tracker.record.listed() if each[2].scored]
-        failed, cost = (
-            np.array([getattr(entry, name) for *_, entry in scored], float) for name in ("failed", "realised")
-        )
+        failed = np.array([entry.failed for *_, entry in scored], float) if self.has_risk else np.zeros(len(scored))
+        cost = np.array([entry.realised for *_, entry in scored], float)
         times = history.times(np.array([each[0] for each in scored], int))
         keys = {self.layout.timing.time: times} | group_columns(
             history, history.rows.numbers([each[1] for each in scored])

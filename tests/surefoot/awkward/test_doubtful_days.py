@@ -119,5 +119,5 @@ def test_every_day_gets_a_plan_and_the_risk_holds_among_mishaps(saved, weather, 
             policy.update(logged[sent : today + 1])
             sent = today + 1
     assert np.isfinite(plans).all()
-    assert 0.01 < (plans < weather.y[200:]).mean() < 0.09
-    assert np.mean(plans - weather.y[200:]) < 30
+    assert 0.02 < (plans < weather.y[200:]).mean() < 0.09
+    assert (plans - weather.y[200:])[logged.degrees == weather.degrees].mean() < 15
