@@ -70,7 +70,8 @@ def checked(estimator: Any) -> Any:
     from sklearn.base import BaseEstimator, is_classifier
 
     if not isinstance(estimator, BaseEstimator) or not hasattr(estimator, "predict") or is_classifier(estimator):
-        raise InputError(f"A forecaster must be a scikit-learn regressor or an nn.Module, not {estimator!r}.")
+        kinds = "a scikit-learn regressor, an nn.Module or an instance of a surefoot.Forecaster"
+        raise InputError(f"A forecaster must be {kinds}, not {estimator!r}.")
     return estimator
 
 

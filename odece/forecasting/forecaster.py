@@ -73,6 +73,8 @@ class UsersMethod:
             if number % layout.timing.refit_every == 0:
                 fitted = self.fit(history.known_for(period))
             forecasts[:, period - panel.first] = fitted.again(history, period, layout.timing.lead, horizon)
+        if len(periods) and self.forecaster.tried_periods and np.isnan(forecasts).all():
+            raise InputError(f"{self}.predict gave no number for any of the history's periods that it was tried on.")
         return forecasts
 
     def to_data(self) -> dict[str, Any]:

@@ -160,3 +160,22 @@ def test_a_users_forecaster_is_loaded_only_on_trust_and_then_plans_alike(here, s
     loaded = surefoot.load("p.ckpt", trust=["my_vendor"])
     assert_frame_equal(*(each.update(rows[80:99]).decide(rows[99:]) for each in (policy, loaded)))
     del sys.modules["my_vendor"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda future: future["orders"].to_numpy(), "must return a DataFrame, not ndarray"),
+        (lambda future: future, "returned no column 'demand'"),
+        (lambda future: future.assign(demand=1)[:0], "returned 0 rows for the 1 of `future`"),
+        (lambda future: future.assign(demand=1, date=pd.Timestamp("2000")), "returned other rows"),
+        (lambda future: future.assign(demand=np.nan), "gave no number for any"),
+    ],
+)
+def test_a_forecaster_that_answers_wrongly_is_refused_at_the_fit(shop, rows, answer, message):
+    class Faulty(surefoot.Forecaster):
+        def predict(self, history, future):
+            return answer(future)
+
+    with pytest.raises(surefoot.InputError, match=f"Faulty.predict {message}"):
+        surefoot.Policy(shop, forecaster=Faulty()).fit(rows[:30])

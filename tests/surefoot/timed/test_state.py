@@ -202,3 +202,15 @@ def test_a_horizon_with_too_many_numbers_is_refused(shelf, sales, tmp_path):
     (tmp_path / "m.lp").write_text(SHELF.replace("Bounds", f"{rows}Bounds"))
     with pytest.raises(surefoot.InputError, match="the limit is 5,000,000"):
         surefoot.Policy(shelf | {"model": tmp_path / "m.lp", "horizon": 336}, forecaster="linear").fit(sales)
+
+
+def test_with_failure_a_lower_risk_orders_more_and_periods_out_of_reach_do_not_count(shelf, sales, tmp_path):
+    (tmp_path / "m.lp").write_text(SHELF.replace("4 lost", "0 lost"))
+    task = shelf | {"model": tmp_path / "m.lp", "failure": ["lost"]}
+    policy = surefoot.Policy(task, forecaster="linear").fit(sales[sales["date"] < START])
+    orders = [policy.decide(OPENING.assign(date=START), risk=risk)["order"].sum() for risk in (0.3, 0.05, 0.005)]
+    assert orders[0] < orders[1] < orders[2]
+    for date in DAYS[40:43]:
+        policy.decide(OPENING.assign(date=date, stock=[50, 0], due_1=0))
+        policy.update(sales[sales["date"] == date])
+    np.testing.assert_array_equal(policy.record["failed"], [np.nan] * 4 + [0, 1])
