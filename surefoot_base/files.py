@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -11,6 +12,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +110,17 @@ def read_versioned(path: Path, version: int, remedy: str) -> dict[str, Any]:
     if newer:
         raise InputError(f"{path}: was written by a newer Surefoot. Upgrade this one.")
     return content
+
+
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file, which is read again only once it has changed."""
+    return _digest(path.absolute(), path.stat().st_mtime_ns)
+
+
+@cache
+def _digest(path: Path, changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_overwriting(output: str | Path, *inputs: str | Path | None, checkpoint: bool | None = None) -> None:

@@ -4,7 +4,6 @@ Each group and index value is a series of its own. Its unknowns are forecast tog
 from the features and known columns. Shapes use S series, T steps, K unknown columns and Q quantiles.
 """
 
-import hashlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import torch
 from datamodules.series.layout import Layout
 from odece.forecasting.forecaster import Forecaster
 from surefoot_base.errors import InputError, require
+from surefoot_base.files import digest_of
 
 MODEL = "amazon/chronos-2"
 _PUBLISHERS = ("amazon/", "autogluon/")
@@ -185,18 +185,12 @@ def _checked(source: str, revision: str | None) -> tuple[Path, str]:
     folder = Path(source)
     if lacking := [name for name in (_CONFIG, _WEIGHTS) if not (folder / name).is_file()]:
         raise InputError(f"{folder}: is no folder of a Chronos-2 model, since there is no {lacking[0]} in it.")
-    digest = _digest(folder / _WEIGHTS, (folder / _WEIGHTS).stat().st_mtime_ns)
+    digest = digest_of(folder / _WEIGHTS)
     if revision not in (None, digest):
         raise InputError(
             f"{folder}: holds other weights than those that the policy was fitted with. Put them back, or fit anew."
         )
     return folder, digest
-
-
-@cache
-def _digest(path: Path, changed: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache

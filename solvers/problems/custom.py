@@ -144,10 +144,8 @@ class CustomProblem(Problem):
         variables = scip.add_variables(model, *self.domain)
         x = np.array(variables, dtype=object)
         p = self._named(lambda array: np.array(array, float), known, unknown)
-        tightened = [
-            row + room for row, room in zip(_scalars(self.constraints(x, p)), tightening.tolist(), strict=True)
-        ]
-        for row in [*tightened, *_scalars(self.known_constraints(x, p))]:
+        tightened = [row + room for row, room in zip(scalars(self.constraints(x, p)), tightening.tolist(), strict=True)]
+        for row in [*tightened, *scalars(self.known_constraints(x, p))]:
             model.addCons(row + Expr() <= 0)
         cost = self._minimised(x, p)
         if not (isinstance(cost, Expr) and cost.degree() <= 1):
@@ -190,6 +188,8 @@ def _listed(rows: Any) -> list[Any]:
     return list(rows) if isinstance(rows, list | tuple) else [rows]
 
 
-def _scalars(rows: Any) -> list[Any]:
-    """SCIP's expressions, one by one."""
-    return [value for row in _listed(rows) for value in (row.ravel() if isinstance(row, np.ndarray) else [row])]
+def scalars(formulas: Any) -> list[Any]:
+    """The single formulas in a scalar, an array, or a list of those."""
+    if isinstance(formulas, list | tuple):
+        return [scalar for formula in formulas for scalar in scalars(formula)]
+    return list(formulas.ravel()) if isinstance(formulas, np.ndarray) else [formulas]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from solvers.problems.base import Blocks, width
-from solvers.problems.custom import CustomProblem
+from solvers.problems.custom import CustomProblem, scalars
 from solvers.problems.linear import LinearProblem, Terms
 from solvers.programs import Domain
 from surefoot_base.classes import path_of
@@ -51,9 +51,9 @@ class CustomLinearProblem(LinearProblem, CustomProblem):  # type: ignore[misc]
         for name, shape in [*known.items(), *unknown.items()]:
             p[name] = symbols[start : start + math.prod(shape)].reshape(shape)[()]
             start += math.prod(shape)
-        rows = [*_scalars(self.constraints(x, p)), *_scalars(self.known_constraints(x, p))]
+        rows = [*scalars(self.constraints(x, p)), *scalars(self.known_constraints(x, p))]
         names = [f"constraint_{number}" for number in range(1, len(rows) + 1)]
-        (objective,) = _scalars(self.objective(x, p))
+        (objective,) = scalars(self.objective(x, p))
         formulas = dict(zip(names, rows, strict=True)) | {"the objective": -objective if self.maximise else objective}
         terms = [
             (row, *term)
@@ -65,13 +65,6 @@ class CustomLinearProblem(LinearProblem, CustomProblem):  # type: ignore[misc]
 
 def _shapes(blocks: Blocks) -> Blocks:
     return {name: tuple(np.atleast_1d(shape).tolist()) for name, shape in blocks.items()}
-
-
-def _scalars(formulas: Any) -> list[Any]:
-    """The single formulas in a scalar, an array, or a list of those."""
-    if isinstance(formulas, list | tuple | np.ndarray):
-        return [scalar for formula in formulas for scalar in _scalars(formula)]
-    return [formulas]
 
 
 def _terms(name: str, formula: Any, count: int) -> Iterator[tuple[int, int, float]]:

@@ -76,6 +76,11 @@ def flat_settings(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def spelt(value: Any) -> str:
+    """A setting's value as one would type it after its option."""
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
 def write_result(folder: Path, figures: dict[str, Any]) -> None:
     """Write `result.json`, which marks the run as finished. Undefined figures become null."""
     plain = json.loads(json.dumps({"version": RESULT_VERSION} | figures), parse_constant=lambda _: None)

@@ -1,6 +1,5 @@
 """Finished runs, as their folders describe them."""
 
-import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from datamodules.readers.mappings import read_mapping
-from surefoot.cli.run_files import RESULT_VERSION, flat_settings
+from surefoot.cli.run_files import RESULT_VERSION, flat_settings, spelt
 from surefoot.sweeps.job import RECORD, read_record
 from surefoot_base.errors import InputError
 from surefoot_base.files import read_versioned
@@ -64,11 +63,6 @@ def varying(settings: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
         for name, value in one.items():
             values.setdefault(name, {})[spelt(value)] = None
     return {name: list(values[name]) for name in sorted(values) if len(values[name]) > 1}
-
-
-def spelt(value: Any) -> str:
-    """A setting's value as one would type it after its option."""
-    return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def variants(records: Iterable[Record], ignoring: Collection[str] = ()) -> dict[str, list[Record]]:

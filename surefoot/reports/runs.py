@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from surefoot.cli.run_files import spelt
 from surefoot.reports.decisions import decision_sections
 from surefoot.reports.document import write_report
-from surefoot.reports.records import Record, grouped, read_records, spelt, varying
+from surefoot.reports.records import Record, grouped, read_records, varying
 from surefoot.reports.results import plain_figures, results_table
 from surefoot.reports.tasks import sort_into_tasks
 from surefoot.reports.tours import tour_sections

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from surefoot.cli.run_files import spelt
 from surefoot.reports import decisions_paper as paper
-from surefoot.reports.records import Record, grouped, one_for_each_seed, spelt, variants, varying
+from surefoot.reports.records import Record, grouped, one_for_each_seed, variants, varying
 
 FIGURES = ("infeasibility", "regret")
 """What the paper reports of each method."""

@@ -5,10 +5,11 @@ from itertools import product
 from statistics import fmean
 from typing import Any
 
+from surefoot.cli.run_files import spelt
 from surefoot.reports import tours_paper as paper
 from surefoot.reports.document import NONE, NOT_RUN, Cell, Number, table_section
 from surefoot.reports.page import Section
-from surefoot.reports.records import Record, one_for_each_seed, spelt, variants
+from surefoot.reports.records import Record, one_for_each_seed, variants
 from surefoot.reports.results import results_table
 from surefoot.reports.tasks import sort_into_tasks
 

@@ -1,22 +1,21 @@
 """From a sweep file to its runs."""
 
-import hashlib
 import itertools
-import json
 import math
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from datamodules.cache import fingerprint
 from datamodules.readers.mappings import check_keys, read_mapping
 from surefoot.cli.packaged_configs import find_config
+from surefoot.cli.run_files import spelt
 from surefoot_base.errors import InputError
+from surefoot_base.files import digest_of
 from surefoot_base.migrations.runs import as_first_signed
 
 MAX_RUNS = 100_000
@@ -52,7 +51,7 @@ class Run:
     def arguments(self) -> list[str]:
         options = self.options | {"seed_everything": self.seeds[0]}
         words = [f"--config={config}" for config in self.configs]
-        return words + [f"--{name}={_spelt(value)}" for name, value in options.items()]
+        return words + [f"--{name}={spelt(value)}" for name, value in options.items()]
 
     def signature(self) -> str:
         """Changes with any setting or file of data, but not with the place or the comments of a config."""
@@ -126,31 +125,21 @@ def _digests(value: Any, folder: Path, inner: bool = False) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _digests(item, folder, inner)
     elif isinstance(value, str) and os.path.isfile(path := folder / value):  # noqa: PTH113
-        yield _digest(path.absolute(), path.stat().st_mtime_ns)
+        yield digest_of(path)
         if path.suffix.lower() in (".yaml", ".yml") and not inner:
             yield from _digests(read_mapping(path, as_text=True), path.parent, True)
-
-
-@cache
-def _digest(path: Path, changed: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _grid(run: Run, grid: dict[str, list[Any]]) -> Iterator[Run]:
     for values in itertools.product(*grid.values()):
         point = dict(zip(grid, values, strict=True))
-        names = (_folder_name(f"{str(option).rpartition('.')[2]}-{_spelt(value)}") for option, value in point.items())
+        names = (_folder_name(f"{str(option).rpartition('.')[2]}-{spelt(value)}") for option, value in point.items())
         yield replace(run, place=(*run.place, *names), options=run.options | point)
 
 
 def _beside(sweep: Path, name: str) -> Path:
     """A file beside the sweep's, or else as `--config` would find it."""
     return (sweep.parent / name if (sweep.parent / name).is_file() else find_config(name)).absolute()
-
-
-def _spelt(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def _folder_name(text: str) -> str:
