@@ -126,7 +126,7 @@ class _Seeds(NamedTuple):
     def of(cls, blocks: Blocks, chains: np.ndarray) -> "_Seeds | None":
         own = blocks.chains[chains]
         row, _, parameter, link = blocks.sides.T
-        chain = np.searchsorted(blocks.rows[own], row)
+        chain = np.asarray(np.searchsorted(blocks.rows[own], row))
         single = (blocks.chains[chains + 1] - own == 1) & (blocks.rows[own + 1] - blocks.rows[own] == 1)
         if not len(chains) or not single.all() or (parameter[link != NONE] != ONE).any():
             return None
@@ -245,8 +245,9 @@ class _Search:
                 return
 
     def play(self, active: np.ndarray, plans: np.ndarray, claimed: np.ndarray | float) -> np.ndarray:
-        """Play the `active` instances' plans, and keep the best. Returns by how much each chain's cost was `claimed` too
-        low, and cuts that off.
+        """Play the `active` instances' plans, and keep the best.
+
+        Returns by how much each chain's cost was `claimed` too low, and cuts that off.
         """
         program, links = self.program, plans[:, self.program.links]
         blocks = program.recourse.blocks

@@ -54,7 +54,7 @@ def run_contest(
         return own.as_unknowns(np.mean([(whole if all_folds else latest)[key] for key in keys], 0))
 
     def error_ratio(candidate: Candidate, all_folds: bool) -> float:
-        """To the leader's. A forecast of square roots runs low, which scenarios make up for, so it is judged on roots."""
+        """To the leader's. A forecast of roots runs low, which scenarios make up for, so it is judged on roots."""
         on_roots = candidate.root and planner.needs_paths and planner.program is None
         own, other = (judge.squared_errors(forecasts(each, all_folds), on_roots).sum() for each in (candidate, leader))
         return own / other if other else np.inf

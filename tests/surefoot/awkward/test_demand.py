@@ -96,7 +96,7 @@ def test_a_blank_costs_only_its_own_cell(tmp_path, day, normal):
         surefoot.Policy(task, forecaster="linear").fit(history).decide(pd.DataFrame({"date": day(80), "item": items}))
     )
     room = plan.filter(like="x_").to_numpy()[0] - 100 - 10 * np.array(items)
-    assert 3 < room.min() and room.max() < 12
+    assert room.min() > 3 and room.max() < 12
 
 
 def test_the_risk_is_a_share_of_plans_however_they_fall_on_the_days(policy_for, daily, played):
