@@ -74,7 +74,9 @@ def test_a_killed_sweep_resumes_to_the_same_report(unbroken, tmp_path):
 
 
 def test_a_dask_cluster_gives_the_same_report(unbroken, tmp_path):
+    """Each run is a new process there, so the cluster does only one seed of each method."""
     distributed = pytest.importorskip("distributed")
+    shutil.copytree(unbroken / "out", tmp_path / "out", ignore=shutil.ignore_patterns("seed12", "report"))
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
         subprocess.run([*sweep_command(tmp_path), "--scheduler", cluster.scheduler_address], check=True)
