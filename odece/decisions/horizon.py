@@ -7,24 +7,24 @@ of recourse. Its plan is played along the paths, which gives a cut below each of
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from odece.decisions.first_cuts import FirstCuts
 from odece.decisions.unrolling import DEAREST, Unrolled
 from solvers.linear import solve_batch
+from solvers.nearly_optimal import GAP as NEAR_GAP
+from solvers.nearly_optimal import nearly_optimal
 from solvers.problems.assembly import Assembly
-from solvers.problems.derived import ONE
 from solvers.programs import Domain, Pattern, Programs
-from solvers.recourse import NONE, Blocks, Valued, value_paths
+from solvers.recourse import NONE, Valued, value_paths
 from solvers.solutions import Settings, Solutions, Status
 
 _GAP, _TRIAL_GAP = 1e-4, 3e-3
 """The search ends when no plan can be cheaper by more than this share of the costs. A trial may end sooner."""
 _MOST_ROUNDS = 60
-_MANY_INTEGERS, _THEIR_GAP, _THEIR_ROUNDS, _THEIR_NODES = 40, 2e-3, 2, 50
-"""With more integers than this, the search for whole numbers ends at that gap, or after so many rounds and nodes."""
+_MANY_INTEGERS, _THEIR_ROUNDS = 40, 2
+"""With more integers than this, whole numbers are sought in so many rounds, and are only nearly optimal."""
 _LATER_GAP = 0.05
-"""The same for costs that the first period's variables have no direct part in, where cuts were made beforehand."""
-_SEEDS = 7
+"""The gap for costs that the first period's variables have no direct part in, where cuts were made beforehand."""
 _WIDE = 100
 _FLAT = 1e-6
 """A slope below this share of the dearest cost is rounding noise."""
@@ -55,14 +55,13 @@ class HorizonProgram:
         self.box_signs = np.repeat([-1.0, 1.0], list(map(len, open_ends)))
         self.is_first = np.bincount(self.chain_of_link, self.recourse.link_columns < unrolled.n, len(self.chains)) > 0
         """The chains that depend on a variable of the first period."""
-        self.seeds = _Seeds.of(self.recourse.blocks, self.chains)
+        self.first_cuts = FirstCuts.of(self.recourse.blocks, self.chains)
         # A cut's entries are its chain's links, and then the chain's own variable.
         rows = np.append(self.chain_of_link, np.arange(len(self.chains)))
         self.cut_order = np.argsort(rows, kind="stable")
         self.cut_rows = rows[self.cut_order]
-        self.cut_columns = np.append(self.links, len(self.early.domain.lower) + np.arange(len(self.chains)))[
-            self.cut_order
-        ]
+        chain_columns = len(self.early.domain.lower) + np.arange(len(self.chains))
+        self.cut_columns = np.append(self.links, chain_columns)[self.cut_order]
         self.first_links = np.searchsorted(self.chain_of_link, np.arange(len(self.chains)))
 
     def solve(self, fixed: np.ndarray, paths: np.ndarray, settings: Settings, exact: bool = True) -> Planned:
@@ -73,7 +72,7 @@ class HorizonProgram:
         integer = (exact or not self.is_large) and bool(self.early.domain.integer.any())
         n, recourse, sure = self.unrolled.n, self.recourse, paths.shape[2] == 1
         on_mean_path = _programs(self.whole, fixed)
-        if skipped := self.seeds is not None and not sure and not len(self.boxed):
+        if skipped := self.first_cuts is not None and not sure and not len(self.boxed):
             first = Solutions.blank(*on_mean_path.c.shape)
             first.x[:], first.status[:] = 0.0, Status.OPTIMAL
         else:
@@ -107,53 +106,7 @@ class HorizonProgram:
         if not integer:
             fractions = programs.domain._replace(integer=np.zeros_like(programs.domain.integer))
             return solve_batch(programs._replace(domain=fractions), settings)
-        return _nearly_optimal(programs, settings) if self.is_large else solve_batch(programs, settings)
-
-
-class _Seeds(NamedTuple):
-    """Where to make cuts beforehand, if each chain is a single row, as a period's buying and selling are.
-
-    Such a chain's cost depends on one sum of its links, and bends where that sum balances the row on some path.
-    """
-
-    sides: csr_array
-    """(chains, F + P) the terms of each row that hold no link"""
-    leading: np.ndarray
-    """One link of each chain, by which the sum is set."""
-    factors: np.ndarray
-
-    @classmethod
-    def of(cls, blocks: Blocks, chains: np.ndarray) -> "_Seeds | None":
-        own = blocks.chains[chains]
-        row, _, parameter, link = blocks.sides.T
-        chain = np.asarray(np.searchsorted(blocks.rows[own], row))
-        single = (blocks.chains[chains + 1] - own == 1) & (blocks.rows[own + 1] - blocks.rows[own] == 1)
-        if not len(chains) or not single.all() or (parameter[link != NONE] != ONE).any():
-            return None
-        plain, linked = np.isin(row, blocks.rows[own]) & (link == NONE), np.flatnonzero(link != NONE)
-        sides = csr_array(
-            (blocks.side_factors[plain], (chain[plain], parameter[plain])), (len(chains), parameter.max() + 1)
-        )
-        leading = link[linked[np.unique(chain[linked], return_index=True)[1]]]
-        factors = np.bincount(link[linked], blocks.side_factors[linked])[leading]
-        return cls(sides, leading, factors) if factors.all() else None
-
-    def links(self, fixed: np.ndarray, paths: np.ndarray, count: int) -> np.ndarray:
-        """(K, B, count) values of the links that balance each row at some quantiles, and beyond both ends."""
-        fixed_part, path_part = self.sides[:, : fixed.shape[1]], self.sides[:, fixed.shape[1] :]
-        varied = path_part @ paths[:, : path_part.shape[1]].swapaxes(0, 1).reshape(
-            path_part.shape[1], len(paths) * paths.shape[2]
-        )
-        sides = (
-            np.sort(varied.reshape(-1, *paths.shape[::2]), 2) + (fixed_part @ fixed.T[: fixed_part.shape[1]])[..., None]
-        )
-        inner = sides[..., (2 * np.arange(_SEEDS) + 1) * sides.shape[2] // (2 * _SEEDS)]
-        beyond = 1e-3 * (np.abs(sides).max((0, 2), keepdims=True) + 1e-6)
-        links = np.zeros((_SEEDS + 2, len(fixed), count))
-        links[..., self.leading] = (
-            -np.concatenate([sides[..., :1] - beyond, inner + beyond / 2, sides[..., -1:] + beyond], 2).T / self.factors
-        )
-        return links
+        return nearly_optimal(programs, settings) if self.is_large else solve_batch(programs, settings)
 
 
 class _Search:
@@ -193,8 +146,8 @@ class _Search:
 
     def run(self, integer: bool, gap: float) -> None:
         """First near the start and with fractions allowed, and then anywhere."""
-        if (seeds := self.program.seeds) is not None:
-            self._sow(seeds.links(self.fixed, self.paths, len(self.program.links)))
+        if (first_cuts := self.program.first_cuts) is not None:
+            self._cut_at(first_cuts.links(self.fixed, self.paths, len(self.program.links)))
         radius = 0.5 * np.abs(self.best[:, self.boxed]) + self.paths.std(2).mean(1, keepdims=True)
         self._improve(radius, False, _MOST_ROUNDS, max(gap, _TRIAL_GAP * (integer and not self.program.is_large)))
         if integer:
@@ -203,10 +156,10 @@ class _Search:
             self.best[:, whole] = self.best[:, whole].round() + 0.0
         if integer or len(self.boxed):
             radius = _WIDE * (radius + np.abs(self.early.entries).max(1, initial=1, keepdims=True))
-            rounds, gap = (_THEIR_ROUNDS, _THEIR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, gap)
+            rounds, gap = (_THEIR_ROUNDS, NEAR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, gap)
             self._improve(radius, integer, rounds, gap)
 
-    def _sow(self, links: np.ndarray) -> None:
+    def _cut_at(self, links: np.ndarray) -> None:
         """Make a cut for each chain at each of some values (K, B, L) of the links."""
         program, everyone = self.program, np.arange(len(self.best))
         blocks, chosen = program.recourse.blocks, np.tile(everyone, len(links))
@@ -235,7 +188,7 @@ class _Search:
             plans, claimed = np.hsplit(found.x[promising], [self.best.shape[1]])
             missed = self.play(active, plans, claimed * self.unit[active])
             going = self.least[active] - found.objective[promising] > gap * self.size[active]
-            if self.program.seeds is not None:
+            if self.program.first_cuts is not None:
                 first, later = (
                     missed[:, self.program.is_first == each].sum(1) / self.size[active].clip(min=1e-300)
                     for each in (True, False)
@@ -282,22 +235,3 @@ class _Search:
 
 def _programs(assembly: Assembly, fixed: np.ndarray) -> Programs:
     return assembly.programs(fixed[:, 1:], fixed[:, :0], np.zeros((1, len(assembly.pattern.starts) - 1)))[0]
-
-
-def _nearly_optimal(programs: Programs, settings: Settings) -> Solutions:
-    """A proof would take far longer than the search, and the paths tell the cost no more exactly than this."""
-    from scipy.optimize import Bounds, LinearConstraint, milp
-
-    solutions, (lower, upper, integer) = Solutions.blank(*programs.c.shape), programs.domain
-    options = {"mip_rel_gap": _THEIR_GAP, "node_limit": _THEIR_NODES, "time_limit": settings.time_limit or np.inf}
-    for k in range(len(programs.c)):
-        c, pattern, entries, b, _ = programs.instance(k)
-        rows = LinearConstraint(csr_array((entries, pattern.columns, pattern.starts), (len(b), len(c))), ub=b)
-        result = milp(c, integrality=integer, bounds=Bounds(lower, upper), constraints=rows, options=options)
-        if result.x is not None:
-            solutions.x[k] = np.where(integer, result.x.round(), result.x) + 0.0
-            solutions.objective[k] = result.fun
-            solutions.status[k] = Status.OPTIMAL
-        elif result.status in (2, 3):
-            solutions.status[k] = Status.INFEASIBLE if result.status == 2 else Status.UNBOUNDED
-    return solutions
