@@ -17,7 +17,8 @@ _REMEMBERED, _FASTEST_DECAY = 4000, 0.9
 """What is pooled rests on about this many of the latest outcomes."""
 _SPIKE = 25
 """In variances of a Poisson distribution."""
-_STEADY, _SPIKY, _RARE = 0.6, 1.2, 0.01
+_REFUTED = 0.4
+"""In deviations."""
 _QUIET = 0.2
 """In units."""
 _POWERS = np.array([1.0, 0.9, 0.8, 0.7])
@@ -68,10 +69,9 @@ def moments(
     return np.where(now == 0, 0.0, mean), np.where(now == 0, 0.0, own * (mean + extra * _shape(mean)))
 
 
-def is_refuted(paths: np.ndarray, stated: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """(N,) the series whose own `paths` (N, S) are too steady for the `stated` quantiles, or too spiky."""
-    spikes = (paths > _SPIKY * (stated[:, -1:] + 1)).mean(1)
-    return ((variance < _STEADY * mean) & (mean > 1)) | (spikes > _RARE)
+def is_refuted(seen: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """(N,) the series whose quantiles as `seen` (N, S) lie far from the `stated` ones, as steady or spiky ones do."""
+    return np.abs(seen - stated).mean(1) > _REFUTED * np.maximum(stated.std(1), 1)
 
 
 def _shape(means: np.ndarray) -> np.ndarray:

@@ -118,8 +118,10 @@ class ErrorModel:
             order = np.argsort(own + 1e-3 * noise(paths.shape[1], slow.shape[1]).T[np.nonzero(slow)[1]], 1)
             stated = counts.quantiles(mean[slow], variance[slow], paths.shape[1])
             is_long = (~np.isnan(outcomes - past)).sum(1)[groups][slow] >= _FEWEST_PERIODS
-            kept = is_long & counts.is_refuted(own, stated, mean[slow], variance[slow])
-            np.put_along_axis(own, order, np.where(kept[:, None], np.sort(own, 1).round(), stated), 1)
+            seen = np.sort(own, 1).round()
+            np.put_along_axis(
+                own, order, np.where((is_long & counts.is_refuted(seen, stated))[:, None], seen, stated), 1
+            )
             paths.swapaxes(1, 2)[slow] = own * self.units[np.nonzero(slow)[1], None]
 
     @cached_property
