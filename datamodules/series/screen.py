@@ -43,6 +43,8 @@ def doubtful(layout: Layout, panel: Panel) -> np.ndarray:
     # Each series gets a row: (G * L * K, P, steps).
     shape = *values.shape[:2], layout.steps, len(layout.levels), len(layout.unknown_columns)
     series = np.moveaxis(values[..., layout.first_unknown :].reshape(shape), (1, 2), (3, 4)).reshape(-1, *shape[1:3])
+    # NumPy reduces over the steps far more quickly if they are not the innermost axis in memory.
+    series = np.ascontiguousarray(series.swapaxes(1, 2)).swapaxes(1, 2)
     marked = _stray_outcomes(series) | _stray_zeros(series, patience)[..., None]
     if marked.any():
         marked = np.moveaxis(marked.reshape(shape[0], *shape[3:], *shape[1:3]), (3, 4), (1, 2))

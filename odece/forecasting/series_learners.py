@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.adamw import adamw
 
 from datamodules.series.panel import mean_of
 from odece.forecasting import estimators
@@ -25,6 +26,8 @@ _FEWEST_ROWS, _MOST_ROWS = 6, 60_000
 """With fewer rows, the forecast is the recent mean. Of more, trees, networks and regressors get a sample."""
 _LEVELS = 100
 _STEPS, _BATCH, _CHECK_EVERY = 150, 512, 15
+_ADAMW: dict[str, Any] = {"lr": 0.006, "weight_decay": 0.1, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAMW |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 @dataclass(frozen=True)
@@ -222,7 +225,10 @@ def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np
             start = {"skip.weight": weights[None, :-1], "skip.bias": weights[-1:], "head.bias": torch.zeros(1)}
             network.load_state_dict(start | {"head.weight": 0 * network.state_dict()["head.weight"]}, strict=False)
         inputs, truth = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
-        optimizer = torch.optim.AdamW(network.parameters(), 0.006, weight_decay=0.1, fused=True)
+        # An optimizer object would import torch's compiler, which takes longer than this whole fit.
+        trained = [each for each in network.parameters() if each.requires_grad]
+        means, squares = ([torch.zeros_like(each) for each in trained] for _ in range(2))
+        steps = [torch.zeros(()) for _ in trained]
         least, best = np.inf, network.state_dict()
 
         def loss(rows: Any) -> torch.Tensor:
@@ -234,9 +240,9 @@ def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np
                 if (score := float(loss(slice(learning, None)).detach())) < least:
                     least, best = score, copy.deepcopy(network.state_dict())
                 network.train()
-            optimizer.zero_grad()
-            loss(torch.randint(learning, (_BATCH,))).backward()
-            optimizer.step()
+            slopes = torch.autograd.grad(loss(torch.randint(learning, (_BATCH,))), trained, materialize_grads=True)
+            with torch.no_grad():
+                adamw(trained, [each.contiguous() for each in slopes], means, squares, [], steps, **_ADAMW)
     return {name: each.numpy() for name, each in best.items()}
 
 
