@@ -39,7 +39,7 @@ def write_task(folder: Path, costs: list[str], rows: list[str], history: pd.Data
 def rota(folder: Path) -> Path:
     """Shifts of eight hours must cover the calls of each hour of a week. There are three years of history."""
     rng, times = np.random.default_rng(0), pd.date_range("2022-01-03", periods=156 * HOURS, freq="h")
-    shape = (1.2 - np.cos(2 * np.pi * times.hour / 24)) * np.where(times.weekday < 5, 1, 0.7)
+    shape = (1.2 - np.cos(2 * np.pi * times.hour / 24)) * np.where(times.day_of_week < 5, 1, 0.7)
     level = np.repeat(40 + np.cumsum(rng.normal(0, 0.8, 156)), HOURS)
     history = pd.DataFrame({"time": times, "y": rng.poisson(level * shape)})
     costs = [f"{10 if hour % 24 < 6 else 8} start_{hour}" for hour in range(HOURS)]
@@ -52,7 +52,9 @@ def supply(folder: Path, items: int, sources: int) -> Path:
     """Each day, the demand for each item is met from sources of rising cost. There are 200 days of history."""
     rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=200)
     history = pd.MultiIndex.from_product([days, range(items)], names=["time", "item"]).to_frame(False)
-    history["y"] = rng.normal(1, 0.1, len(history)) * (50 + history["item"] % 50 + 10 * (history.time.dt.weekday > 4))
+    history["y"] = rng.normal(1, 0.1, len(history)) * (
+        50 + history["item"] % 50 + 10 * (history.time.dt.day_of_week > 4)
+    )
     costs = [f"{1 + source / sources} x_{item}_{source}" for item in range(items) for source in range(sources)]
     bought = (" + ".join(f"x_{item}_{source}" for source in range(sources)) for item in range(items))
     rows = [f"need_{item}: {total} >= 1" for item, total in enumerate(bought)]

@@ -9,13 +9,11 @@ from solvers.solutions import Settings, Solutions, Status
 GAP = 2e-3
 _NODES = 50
 """A search ends at that gap, or after this many nodes."""
-_ROUNDING_GAP = 0.02
-"""Rounding is good enough if it comes within this share of the costs of the relaxation's optimum."""
 _WHOLE = 1e-6
 
 
 def nearly_optimal(programs: Programs, settings: Settings) -> Solutions:
-    """Each integer is first kept next to its value in the relaxation. That mostly comes near enough to the bound."""
+    """Each integer is kept next to its value in the relaxation, unless that leaves no solution."""
     from scipy.optimize import LinearConstraint, milp
 
     solutions, (lower, upper, integer) = Solutions.blank(*programs.c.shape), programs.domain
@@ -27,9 +25,8 @@ def nearly_optimal(programs: Programs, settings: Settings) -> Solutions:
         if relaxed.x is not None:
             near = np.where(integer, [np.floor(relaxed.x + _WHOLE), np.ceil(relaxed.x - _WHOLE)], [lower, upper])
             result = milp(c, integrality=integer, bounds=tuple(near), constraints=rows, options=dict(options))
-            if result.x is None or result.fun - relaxed.fun > _ROUNDING_GAP * np.abs(c * result.x).sum():
-                free = milp(c, integrality=integer, bounds=(lower, upper), constraints=rows, options=dict(options))
-                result = free if result.x is None or (free.x is not None and free.fun < result.fun) else result
+            if result.x is None:
+                result = milp(c, integrality=integer, bounds=(lower, upper), constraints=rows, options=dict(options))
         if result.x is not None:
             solutions.x[k] = np.where(integer, result.x.round(), result.x) + 0.0
             solutions.objective[k] = result.fun

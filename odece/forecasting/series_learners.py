@@ -18,7 +18,7 @@ from odece.forecasting.predictors import make_network
 from odece.forecasting.trees import fit_trees, predict_trees
 from surefoot_base.errors import InputError
 
-_PENALTIES = np.logspace(-4, 2, 13)
+_PENALTIES = np.logspace(2, -4, 13)
 _BLOCKS = 5
 _MOST_APART = 4
 """With more unknown columns than this, one regressor or network serves them all."""
@@ -207,12 +207,17 @@ def ridge(x: np.ndarray, y: np.ndarray, counts: np.ndarray | None = None) -> np.
 
 
 def _best_penalty(grams: np.ndarray, crosses: np.ndarray, rows: int) -> float:
-    """That which does best on stretches of time that are left out in turn, since neighbouring rows are alike."""
-    spectra, bases = np.linalg.eigh(grams.sum(0) - grams)
-    projected = np.einsum("bfe,bf->be", bases, crosses.sum(0) - crosses)
-    tried = bases @ (projected[..., None] / (spectra[..., None].clip(min=0) + rows * _PENALTIES))  # (blocks, F, L)
-    losses = (tried * (grams @ tried - 2 * crosses[..., None])).sum((0, 1))
-    return _PENALTIES[losses.argmin()]
+    """That which does best on stretches of time that are left out in turn, since neighbouring rows are alike.
+
+    They are tried from the largest down, until two in a row have done worse.
+    """
+    others, sides, losses = grams.sum(0) - grams, (crosses.sum(0) - crosses)[..., None], []
+    for penalty in _PENALTIES:
+        weights = np.linalg.solve(others + rows * penalty * np.eye(grams.shape[1]), sides)
+        losses.append((weights * (grams @ weights - 2 * crosses[..., None])).sum())
+        if np.argmin(losses) < len(losses) - 2:
+            break
+    return _PENALTIES[np.argmin(losses)]
 
 
 def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:

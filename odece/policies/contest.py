@@ -25,6 +25,7 @@ _WORST_BREACH = 5
 """In spreads. Larger ones are the data's faults more than the forecast's."""
 _ERRORS, _VALUES = 100, 3_000_000
 """Candidates are judged with the errors of this many periods, on so few instances that those make this many numbers."""
+_MANY_OUTCOMES = 10_000
 _LONGEST_FOR_TREES = 8
 """Each period of a horizon has learners of its own, so beyond this only ridges compete."""
 
@@ -59,7 +60,7 @@ def run_contest(
         own, other = (judge.squared_errors(forecasts(each, all_folds), on_roots).sum() for each in (candidate, leader))
         return own / other if other else np.inf
 
-    candidates = _candidates(planner, name, arguments, template, lambda: leader)
+    candidates = _candidates(planner, history, name, arguments, template, lambda: leader)
     leader = next(candidates)
     least = None
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
@@ -80,7 +81,12 @@ def run_contest(
 
 
 def _candidates(
-    planner: PeriodPlanner, name: str, arguments: dict[str, Any], template: Any, leader: Callable[[], Candidate]
+    planner: PeriodPlanner,
+    history: History,
+    name: str,
+    arguments: dict[str, Any],
+    template: Any,
+    leader: Callable[[], Candidate],
 ) -> Iterator[Candidate]:
     """Each is judged before the next is made, so later ones build on the `leader`."""
     layout = planner.layout
@@ -97,9 +103,20 @@ def _candidates(
     yield Candidate(leader().learners, root=True, template=template)
     if name == "auto" and planner.horizon <= _LONGEST_FOR_TREES:
         ridge = leader()
-        for other in (TREES, NETWORK):
-            yield Candidate((*ridge.learners, other), ridge.root)
-            yield Candidate((other,), ridge.root)
+        for other in (NETWORK, TREES):
+            # In one long series with only smooth features, trees seldom find a bend that the network could not.
+            if other == NETWORK or leader() != ridge or not _is_smooth(history):
+                yield Candidate((*ridge.learners, other), ridge.root)
+                yield Candidate((other,), ridge.root)
+
+
+def _is_smooth(history: History) -> bool:
+    """Whether a task has many rows but one group, no index, and no holidays, categories or flags."""
+    if history.outcomes.size < _MANY_OUTCOMES:
+        return False
+    layout, features = history.layout, history.rows.values[..., : history.layout.feature_count]
+    has_flags = (np.isin(features, (0, 1)) | np.isnan(features)).all((0, 1, 2)).any()
+    return len(features) * len(layout.levels) == 1 and not has_flags and not layout.timing.holidays
 
 
 class Judge:
