@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from odece.decisions.chains import recourse_of
 from odece.decisions.first_cuts import FirstCuts
 from odece.decisions.unrolling import DEAREST, Unrolled
 from solvers.linear import solve_batch
@@ -42,7 +43,7 @@ class Planned(NamedTuple):
 class HorizonProgram:
     def __init__(self, unrolled: Unrolled) -> None:
         self.unrolled = unrolled
-        self.recourse = unrolled.recourse()
+        self.recourse = recourse_of(unrolled)
         self.whole, _ = unrolled.program(whole=True)
         self.early, self.columns = unrolled.program(whole=False)
         self.is_large = self.early.domain.integer.sum() > _MANY_INTEGERS

@@ -12,6 +12,7 @@ from odece.decisions.error_model import ErrorModel
 from odece.decisions.errors import MEMORY, spreads
 from odece.decisions.hard_rows import PRICED_AT, HardRows, margin_change
 from odece.decisions.horizon import HorizonProgram
+from odece.decisions.leaning import PRICE_RATE, Leaning
 from odece.decisions.margin import Cautious
 from odece.decisions.planner import Outlook, Planner
 from odece.decisions.prospects import Dials, Expected, Prospect
@@ -20,21 +21,15 @@ from odece.decisions.settling import Settled, Settler
 from odece.decisions.solver import Solver
 from odece.decisions.unrolling import Unrolled
 from solvers.problems import Problem
-from solvers.problems.base import width
-from solvers.problems.derived import CONSTANT, OBJECTIVE, is_unknown, terms_of, without_integers
+from solvers.problems.derived import without_integers
 from solvers.problems.two_stage import TwoStageProblem, linear_core
 from solvers.solutions import Settings, Solutions, Status
 from surefoot_base.errors import InputError
 
-PRICE_RATE = 2
-"""The price of a failure grows by this power of e for each unit of the margin, as the odds against one do."""
 _PATH_VALUES, _FEWEST_PATHS, _MOST_PATHS = 512, 64, 256
 """Paths over a horizon number the first of these divided by its length, within the other two."""
 _MOST_BLOCK_ROWS = 400
 _QUICK_ROWS, _QUICK_VARIABLES = 24, 256
-_WIDEST_PRICED = 3
-"""Beyond this margin no path is left to fail on, so the paths are stretched instead."""
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Plan(NamedTuple):
@@ -92,6 +87,11 @@ class PeriodPlanner:
     @cached_property
     def _yielding(self) -> HorizonProgram:
         return self._program(yielding=True)
+
+    @cached_property
+    def _leaning(self) -> Leaning:
+        assert self.core is not None
+        return Leaning(self.core, self.units)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -197,10 +197,10 @@ class PeriodPlanner:
         self, prospect: Prospect, state: np.ndarray, dials: Dials, tightening: np.ndarray, fallback: bool, exact: bool
     ) -> tuple[Solutions, np.ndarray, np.ndarray]:
         assert self.program is not None and self.core is not None
-        count, paths = len(state), self._dialled(prospect, dials)
+        count, paths = len(state), self._leaning.paths(prospect, dials)
         mean, known = paths.mean(2), self.with_state(prospect.known[:, 0], state)
         first = mean[:, : len(self.units)]
-        prices = self._prices(known, first, np.broadcast_to(dials.margin, count))
+        prices = self._leaning.prices(known, first, np.broadcast_to(dials.margin, count))
         fixed = np.hstack([np.ones((count, 1)), prices, state, tightening, prospect.known.reshape(count, -1), mean])
         solutions, may_fail = self.program.solve(fixed, paths, self.settings, exact)
         relaxed = (solutions.status == Status.INFEASIBLE) & fallback
@@ -211,61 +211,6 @@ class PeriodPlanner:
             *(torch.from_numpy(np.ascontiguousarray(each)) for each in (solutions.x, known, first))
         ).numpy()
         return solutions, relaxed & solutions.found, may_fail
-
-    def _dialled(self, prospect: Prospect, dials: Dials) -> np.ndarray:
-        """(B, H * U, S) the paths as the dials move them. Counts stay whole, by rounding each path at its own point."""
-        count = len(prospect.mean)
-        if prospect.paths is None:
-            return np.ascontiguousarray(prospect.mean.reshape(count, -1, 1))
-        paths = prospect.paths.reshape(count, prospect.paths.shape[1], -1).swapaxes(1, 2)
-        margin, shift, stretch = (np.broadcast_to(dial, count)[:, None, None] for dial in dials)
-        mean, deviation = paths.mean(2, keepdims=True), paths.std(2, keepdims=True)
-        moved = mean + (paths - mean) * stretch * (1 + (margin - _WIDEST_PRICED).clip(min=0) / 3)
-        moved += shift * deviation * np.tile(self._directions, self.horizon)[:, None]
-        units = np.tile(self.units, self.horizon)[:, None]
-        if not np.isnan(units).all():
-            points = (np.arange(paths.shape[2]) * _GOLDEN + np.arange(len(units))[:, None] * 2**0.5) % 1 * 0.98 + 0.01
-            moved = np.where(np.isnan(units) | (deviation == 0), moved, np.floor(moved / units + points) * units)
-        return np.ascontiguousarray(moved.clip(np.where(paths.min(2, keepdims=True) >= 0, 0, -np.inf)))
-
-    @cached_property
-    def _directions(self) -> np.ndarray:
-        """(U,) a shift moves unknowns that offset each other in a row, as load and solar power do, in opposite ways."""
-        assert self.core is not None
-        row, _, parameter, factor = terms_of(self.core)
-        kept, directions = (
-            np.flatnonzero(is_unknown(self.core, parameter) & (row != OBJECTIVE)),
-            np.zeros(len(self.units)),
-        )
-        firsts = kept[np.unique(parameter[kept], return_index=True)[1]]
-        leaders = dict(zip(row[firsts][::-1].tolist(), factor[firsts][::-1].tolist(), strict=True))
-        directions[parameter[firsts] - width(self.core.known) - 1] = np.sign(
-            factor[firsts] * [leaders[each] for each in row[firsts].tolist()]
-        )
-        return directions
-
-    def _prices(self, known: np.ndarray, mean: np.ndarray, margin: np.ndarray) -> np.ndarray:
-        """(B, 4) the parameters `FAILURE`, `BREACH`, `DEAREST` and `CHEAPEST`, from the period's own costs."""
-        parameters, factors, leverage = self._costs
-        costs = np.abs(np.hstack([np.ones((len(known), 1)), known, mean])[:, parameters] * factors)
-        dearest = (costs * leverage).max(1, initial=0)
-        dearest = np.where(dearest > 0, dearest, 1.0)
-        cheapest = np.minimum(np.where(costs > 0, costs, np.inf).min(1, initial=np.inf), dearest)
-        failure = cheapest * np.exp(PRICE_RATE * margin.clip(max=2 * _WIDEST_PRICED))
-        return np.stack([failure, failure + dearest, dearest, cheapest], 1)
-
-    @cached_property
-    def _costs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The terms of the variables' costs, and the most units of each variable that make up one unit of a row."""
-        assert self.core is not None
-        row, column, parameter, factor = terms_of(self.core)
-        costs, entries = (
-            (row == OBJECTIVE) & (column != CONSTANT),
-            (row != OBJECTIVE) & (column != CONSTANT) & (factor != 0),
-        )
-        least = np.ones(len(self.core.variables))
-        np.minimum.at(least, column[entries], np.abs(factor[entries]))
-        return parameter[costs], factor[costs], 1 / least[column[costs]]
 
     def settle(self, x: np.ndarray, known: np.ndarray, state: np.ndarray, truth: np.ndarray) -> Settled:
         return self.settler.settle(x, self.with_state(known, state), truth, self.settings)

@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from datamodules.series.layout import Layout
 from solvers.problems import LinearProblem
 from solvers.problems.assembly import Assembly
 from solvers.problems.derived import CONSTANT, OBJECTIVE, ONE, is_unknown, terms_of
 from solvers.programs import Domain
-from solvers.recourse import NONE, Blocks
 from surefoot_base.errors import InputError
 
 FAILURE, BREACH, DEAREST, CHEAPEST = range(1, 5)
@@ -59,18 +57,18 @@ class Unrolled:
                 f"is {MAX_TERMS:,}. Shorten it."
             )
         columns = {name: column for column, name in enumerate(core.variables)}
-        self._next = np.array([columns[each.next] for each in layout.carried], int)
+        self.next = np.array([columns[each.next] for each in layout.carried], int)
         self._failure = np.array([columns[name] for name in layout.timing.failure], int)
         terms = Terms(*terms_of(core))
         uncertain = core.uncertain.numpy()
         self.hard = np.setdiff1d(uncertain, terms.row[np.isin(terms.column, recourse)])
         self._first_known = CHEAPEST + 1 + len(layout.state) + len(self.hard)
-        self._first_mean = self._first_known + horizon * len(layout.known)
-        self._unknowns = horizon * len(layout.unknown)
+        self.first_mean = self._first_known + horizon * len(layout.known)
+        self.unknowns = horizon * len(layout.unknown)
         self.terms, periods = self._repeated(core, terms, layout)
         self.equal, self.mirrored = (np.tile(part, horizon) for part in _equalities(core, terms))
         self.late, self.late_rows = self._late(recourse, core.domain.integer)
-        self._own_period = periods == self.terms.column // self.n
+        self.own_period = periods == self.terms.column // self.n
 
         lower, upper, integer = (np.tile(part, horizon) for part in core.domain)
         first_period = np.arange(horizon * self.n) < self.n
@@ -96,11 +94,11 @@ class Unrolled:
             row = np.where(terms.row == OBJECTIVE, OBJECTIVE, terms.row + period * self.m)
             column = np.where(terms.column == CONSTANT, CONSTANT, terms.column + period * self.n)
             parameter = np.where(terms.parameter == ONE, ONE, self._first_known + period * known + terms.parameter - 1)
-            first_mean = self._first_mean + period * len(layout.unknown)
+            first_mean = self.first_mean + period * len(layout.unknown)
             parameter[unknown] = first_mean + terms.parameter[unknown] - 1 - known - carried
             # Until its delay has passed, a state is one of the slots that the period starts with.
             parameter[is_state] = np.where(period < delays, CHEAPEST + 1 + slots + period, ONE)
-            column[is_state] = np.where(period < delays, CONSTANT, self._next[which] + (period - delays) * self.n)
+            column[is_state] = np.where(period < delays, CONSTANT, self.next[which] + (period - delays) * self.n)
             parts.append((row, column, parameter, terms.factor))
         tightening = self.hard, CONSTANT, self._first_known - len(self.hard) + np.arange(len(self.hard)), 1.0
         periods = np.append(np.repeat(np.arange(self.horizon), len(terms.row)), np.zeros(len(self.hard), int))
@@ -117,11 +115,11 @@ class Unrolled:
         uses = np.bincount(
             column[(column != CONSTANT) & (row != OBJECTIVE) & self._holds(late[column])[row]], None, len(late)
         )
-        rank = np.tile(2.0 * np.isin(np.arange(self.n), self._next) - 4 * integer, self.horizon) + (uses[:-1] > 0)
+        rank = np.tile(2.0 * np.isin(np.arange(self.n), self.next) - 4 * integer, self.horizon) + (uses[:-1] > 0)
         rank[column[(row == OBJECTIVE) & (column != CONSTANT)]] -= 0.5
         own = (column != CONSTANT) & (column // self.n == row // max(self.m, 1))
         while True:
-            rows = self._holds(late[column] | ((parameter >= self._first_mean) & (row >= self.m)))[:-1]
+            rows = self._holds(late[column] | ((parameter >= self.first_mean) & (row >= self.m)))[:-1]
             unmet = np.append(rows & self.equal & ~self._holds(own & late[column])[:-1], False)[row] & own
             if not unmet.any():
                 return late[:-1], rows
@@ -140,7 +138,7 @@ class Unrolled:
         """The early part alone or, if `whole`, all of it on the mean path. Also the columns that it starts with."""
         columns = np.flatnonzero(~self.late | whole)
         rows = np.flatnonzero(~self.late_rows | whole)
-        terms = self.terms.joined((OBJECTIVE, self._failing(), FAILURE, 1.0))
+        terms = self.terms.joined((OBJECTIVE, self.failing(), FAILURE, 1.0))
         kept_rows, kept_columns = np.append(rows, OBJECTIVE), np.append(columns, CONSTANT)
         terms = terms.where(np.isin(terms.row, kept_rows) & np.isin(terms.column, kept_columns))
         breached = np.flatnonzero(self.breachable[rows])
@@ -156,97 +154,9 @@ class Unrolled:
         domain = Domain(*(np.append(part[columns], np.full(len(added), end)) for part, end in ends))
         return Assembly(terms, len(rows), domain), columns
 
-    def _failing(self) -> np.ndarray:
+    def failing(self) -> np.ndarray:
+        """The columns of the `failure` variables, in all periods."""
         return (self._failure + self.n * np.arange(self.horizon)[:, None]).ravel()
-
-    def recourse(self) -> "Recourse":
-        """The late part, as blocks and chains."""
-        rows, count = np.flatnonzero(self.late_rows & ~self.mirrored), len(self.late)
-        # After the model's own columns come each row's slack and its breach, and an equality's other breach.
-        owners = np.concatenate([rows, rows, rows[self.equal[rows]]])
-        added, signs = count + np.arange(len(owners)), np.where(np.arange(len(owners)) // max(len(rows), 1) == 1, -1, 1)
-        breaches = added[len(rows) :]
-        late = np.concatenate([self.late, np.ones(len(added), bool), [False]])
-        lower = np.append(self.domain.lower, np.zeros(len(added)))
-        upper = np.append(self.domain.upper, np.where(self.equal[owners] & (added < count + len(rows)), 0, np.inf))
-        terms = self.terms._replace(
-            parameter=self.terms.parameter + self._unknowns * (self.terms.parameter >= self._first_mean)
-        )
-        in_rows, settled = np.isin(terms.row, rows), late[terms.column] & self._own_period
-        entries = terms.where(in_rows & settled).joined((owners, added, ONE, signs))
-        sides = terms.where(in_rows & ~settled)
-        passed = late[sides.column]
-
-        # The nodes of a graph are the columns and then the rows.
-        nodes, period = (
-            len(lower) + len(self.late_rows),
-            np.append(np.arange(count) // self.n, owners // max(self.m, 1)),
-        )
-        block = _components(entries.column, len(lower) + entries.row, nodes)
-        chain = _components(block[sides.column[passed]], block[len(lower) + sides.row[passed]], nodes)[block]
-        columns = np.flatnonzero(late)
-        columns = columns[np.lexsort((block[columns], period[columns], chain[columns]))]
-        column_starts = _starts(block[columns])
-        numbers = np.full(nodes, NONE)
-        numbers[block[columns[column_starts[:-1]]]] = np.arange(len(column_starts) - 1)
-        of_column, of_row = np.split(numbers[block], [len(lower)])
-        chains = _starts(chain[columns[column_starts[:-1]]])
-        of_block = np.repeat(np.arange(len(chains) - 1), np.diff(chains))
-        order = np.argsort(of_row[rows], kind="stable")
-        new_row, new_column = np.full(len(self.late_rows) + 1, NONE), np.full(len(late), NONE)
-        new_row[rows[order]], new_column[columns] = np.arange(len(rows)), np.arange(len(columns))
-
-        is_passed = np.isin(columns, sides.column[passed])
-        before: np.ndarray = np.cumsum(is_passed) - is_passed
-        carried = np.where(is_passed, before - before[column_starts[chains[of_block[of_column[columns]]]]], NONE)
-        linked = ~passed & (sides.column != CONSTANT)
-        links, link = np.unique(of_block[of_row[sides.row[linked]]] * count + sides.column[linked], return_inverse=True)
-        side_links = np.full(len(linked), NONE)
-        side_links[linked] = link
-
-        own_costs = (terms.row == OBJECTIVE) & late[terms.column]
-        spent = np.flatnonzero(self.late & ~np.isin(np.arange(count) % self.n, self._next) & (self.domain.lower == 0))
-        paid = terms.where(own_costs).joined((NONE, self._failing(), FAILURE, 1.0), (NONE, breaches, BREACH, 1.0))
-        costs = paid.joined(
-            (NONE, self._failing(), DEAREST, LAST_RESORT),
-            (NONE, breaches, DEAREST, LAST_RESORT**2),
-            (NONE, spent, CHEAPEST, TIE_BREAK),
-        )
-        factors = np.stack([costs.factor, costs.factor * (np.arange(len(costs.row)) < len(paid.row))], 1)
-        factors[: own_costs.sum(), 0] *= self._own_period[own_costs]
-        varies = np.zeros(len(of_block), bool)
-        for each in (entries, costs):
-            varies[of_column[each.column[each.parameter >= self._first_mean]]] = True
-
-        def by_block(blocks: np.ndarray, *fields: np.ndarray) -> list[np.ndarray]:
-            order = np.argsort(blocks, kind="stable")
-            return [np.searchsorted(blocks[order], np.arange(len(varies) + 1)), *(each[order] for each in fields)]
-
-        def table(each: Terms, *more: np.ndarray) -> np.ndarray:
-            return np.stack([new_row[each.row], new_column[each.column], each.parameter, *more], 1)
-
-        entry_starts, *entry_parts = by_block(of_row[entries.row], table(entries), entries.factor)
-        side_starts, *side_parts = by_block(of_row[sides.row], table(sides, side_links), -sides.factor)
-        cost_starts, *cost_parts = by_block(of_column[costs.column], table(costs), factors)
-        starts = chains, by_block(of_row[rows])[0], column_starts, entry_starts, side_starts, cost_starts
-        bounds = lower[columns], upper[columns], new_column[added[: len(rows)]][order], carried, varies
-        blocks = Blocks._make([*starts, *entry_parts, *side_parts, *cost_parts, *bounds])
-        failing = new_column[np.append(self._failing(), breaches)]
-        reach = int((sides.row[linked] // max(self.m, 1)).min(initial=self.horizon - 1))
-        return Recourse(blocks, new_column[:count], failing, links // count, links % count, reach)
-
-
-class Recourse(NamedTuple):
-    blocks: Blocks
-    columns: np.ndarray
-    """Where each unrolled column stands among the blocks' columns. `NONE` for an early one."""
-    failing: np.ndarray
-    """The blocks' columns that are above zero in a period that fails."""
-    link_chains: np.ndarray
-    link_columns: np.ndarray
-    """A link is an early column that a chain depends on."""
-    reach: int
-    """The first period whose recourse depends on any early variable."""
 
 
 def _equalities(core: LinearProblem, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
@@ -259,12 +169,3 @@ def _equalities(core: LinearProblem, terms: Terms) -> tuple[np.ndarray, np.ndarr
         equal[row + 1] &= not equal[row]
     equal[-1:] = False
     return equal, np.roll(equal, 1)
-
-
-def _components(one: np.ndarray, other: np.ndarray, nodes: int) -> np.ndarray:
-    return connected_components(coo_array((np.ones(len(one)), (one, other)), (nodes, nodes)), directed=False)[1]
-
-
-def _starts(labels: np.ndarray) -> np.ndarray:
-    """Where each run of equal labels starts, and then their count."""
-    return np.append(np.flatnonzero(np.diff(labels, prepend=-1)), len(labels))

@@ -19,7 +19,8 @@ from datamodules.series.panel import Group, Panel, filled, taken
 from datamodules.series.screen import doubtful_inputs
 from odece.decisions import censoring
 from odece.decisions.errors import MEMORY
-from odece.decisions.period_planner import PRICE_RATE, PeriodPlanner, Plan
+from odece.decisions.leaning import PRICE_RATE
+from odece.decisions.period_planner import PeriodPlanner, Plan
 from odece.decisions.prospects import Dials, Prospect
 from odece.forecasting.forecaster import UsersMethod
 from odece.forecasting.methods import Method
