@@ -136,11 +136,6 @@ class Columns:
         """
         if not len(table):
             raise InputError(f"{table.path}: there are no rows under the header.")
-        gaps = np.flatnonzero(np.diff(table.lines) > 1)
-        if len(gaps) and not self.known:
-            # With no known column, a row of missing features cannot be told from a blank one.
-            place = f"{table.path}, line {table.lines[gaps[0]] + 1}"
-            warnings.warn(f"{place}: blank rows get no plan. For a missing feature, write NA.", stacklevel=2)
         parts = []
         for feature in self.features:
             name = feature.name

@@ -83,6 +83,9 @@ def text_lines(path: str | Path) -> Iterator[str]:
 
 
 def _decoded(content: bytes, path: str | Path) -> str:
+    if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        # UnicodeDammit would take the empty text for a failure, and log that.
+        return ""
     # This tries the byte-order mark and then each encoding in turn, where a statistical guess errs on short files.
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:

@@ -36,13 +36,15 @@ class Dialect(NamedTuple):
     """The time column and the one unknown, if the table may have a column for each date in their place."""
     daily: bool = False
     """Whether the table holds rows to decide or to take in, and is not the history."""
+    blank_rows: bool = False
+    """Whether a row of empty cells counts, as where only its place tells which plan is whose."""
 
 
 def read_table(
     source: "str | PathLike[str] | pd.DataFrame", names: Iterable[str], dialect: Dialect | None = None
 ) -> "Table":
     """Read a table. In a file, the header is the first row that holds the most of `names`, the known columns."""
-    wanted = {fold(name) for name in names}
+    wanted, own = {fold(name) for name in names}, dialect or Dialect()
     path = Path(source) if isinstance(source, str | PathLike) else None
     if path is None or path.suffix.lower() in PARQUET_SUFFIXES:
         # pandas takes long to import, and text files do without it.
@@ -50,11 +52,11 @@ def read_table(
 
         grid = read_frame(source) if path is None else read_parquet(path)
     elif path.suffix.lower() in WORKBOOK_SUFFIXES:
-        grid = read_workbook(path, wanted, dialect.sheets, dialect.daily) if dialect else read_workbook(path, wanted)
+        grid = read_workbook(path, wanted, own.sheets, own.daily, own.blank_rows)
     else:
-        grid = read_delimited(path, wanted)
-    if dialect and dialect.wide:
-        grid = lengthened(grid, *dialect.wide)
+        grid = read_delimited(path, wanted, own.blank_rows)
+    if own.wide:
+        grid = lengthened(grid, *own.wide)
     return Table(path or FRAME, grid, wanted, dialect)
 
 

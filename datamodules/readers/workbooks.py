@@ -24,17 +24,20 @@ class _Sheet(NamedTuple):
     """The first and the last cell of each merged range, as a row and a column that count from 0."""
 
 
-def read_workbook(path: str | Path, wanted: set[str], sheets: Sequence[str] = (), daily: bool = False) -> Grid:
+def read_workbook(
+    path: str | Path, wanted: set[str], sheets: Sequence[str] = (), daily: bool = False, blank_rows: bool = False
+) -> Grid:
     """The table on the named `sheets`, or else on the one whose header holds the most of the `wanted` folded names.
 
-    A `daily` workbook, of rows to decide or to take in, need not have the sheets of the history's.
+    A `daily` workbook, of rows to decide or to take in, need not have the sheets of the history's. The `blank_rows`
+    between others are kept only if asked.
     """
     found = _sheets(path, {fold(name) for name in sheets})
     if not found:
         raise InputError(f"{path}: the file is empty.")
     headers = {name: find_header(sheet.rows, wanted) for name, sheet in found.items()}
     chosen = _chosen(path, headers, sheets, daily)
-    grids = {name: _table(path, found[name], headers[name], wanted) for name in chosen}
+    grids = {name: _table(path, found[name], headers[name], wanted, blank_rows) for name in chosen}
     return next(iter(grids.values())) if len(grids) == 1 else _stacked(path, grids, wanted)
 
 
@@ -55,7 +58,7 @@ def _chosen(path: str | Path, headers: dict[str, Header], stated: Sequence[str],
     )
 
 
-def _table(path: str | Path, sheet: _Sheet, start: Header, wanted: set[str]) -> Grid:
+def _table(path: str | Path, sheet: _Sheet, start: Header, wanted: set[str], blank_rows: bool) -> Grid:
     # A sheet's rows are all as wide as its widest, so a note beside the table is a column without a title.
     width = max(place for place, title in enumerate(dict(sheet.rows)[start.line], 1) if as_text(title))
     rows = {line: list(row[:width]) for line, row in sheet.rows if any(map(as_text, row[:width]))}
@@ -65,6 +68,8 @@ def _table(path: str | Path, sheet: _Sheet, start: Header, wanted: set[str]) -> 
             for line, column in product(range(top + 1, min(bottom + 1, last_line) + 1), range(left, width)):
                 if line in rows and column <= right:
                     rows[line][column] = rows[top + 1][left]
+    if blank_rows:
+        rows = {line: rows.get(line, [""] * width) for line in range(start.line, last_line + 1)}
     header, columns, lines = cut_out(path, rows.items(), start, "row")
     for title, cells in zip(header, columns, strict=True):
         if UNSAVED in cells and (fold(title) in wanted or not wanted):

@@ -113,7 +113,10 @@ class UntimedPolicy:
     def read(self, source: Any, outcomes: bool = False) -> Table:
         """The table in a file or a DataFrame, which must have the inputs and, if asked, the outcomes."""
         names = self.columns.inputs + (self.columns.unknown if outcomes else [])
-        table = read_table(source, names, dialect_of(self.source.get("task", {}))._replace(daily=True))
+        # With no known column, a row to decide may lack all that it has, and later plans must not move up.
+        blank_rows = not outcomes and not self.columns.known
+        dialect = dialect_of(self.source.get("task", {}))._replace(daily=True, blank_rows=blank_rows)
+        table = read_table(source, names, dialect)
         table.require(names)
         return table
 

@@ -11,6 +11,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from omegaconf.errors import GrammarParseError, OmegaConfBaseException
 
 from datamodules.readers.mappings import read_mapping
+from surefoot.cli.references import require_few_references
 from surefoot_base.errors import InputError
 from surefoot_base.migrations.runs import upgraded_config
 
@@ -23,6 +24,11 @@ class ConfigParser(LightningArgumentParser):
         # A config may name further configs, which lie beside it.
         with chdir(Path(path).parent):
             return self.parse_string(text, Path(path).name, *args, **options)
+
+    def dump(self, namespace: Namespace, *args: Any, **options: Any) -> str:
+        """The parser dumps all configs and options as one just before it resolves their references."""
+        require_few_references(namespace.as_dict())
+        return super().dump(namespace, *args, **options)
 
 
 def reference_error(error: OmegaConfBaseException) -> InputError:

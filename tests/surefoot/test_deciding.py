@@ -221,5 +221,5 @@ def test_changed_features_and_repeated_discrete_history_are_noticed(stock, refus
     main(calibrate(model, output, 0.1, "--input", tmp_path / "new.csv"))
     (tmp_path / "t.yaml").write_text((tmp_path / "t.yaml").read_text().replace("[a]", "[b]"))
     assert "data has changed" in refusal(*calibrate(model, output, 0.1))
-    with pytest.warns(UserWarning, match="line 3: blank rows get no plan"):
-        assert len(decide("a,b\n1,0\n,\n0,0", model)) == 3
+    with pytest.warns(UserWarning, match="line 3: 'a' is missing"):
+        assert len(decide("a,b\n1,0\n,\n0,0", model)) == 4

@@ -69,12 +69,28 @@ def test_a_config_finds_the_configs_beside_it(tmp_path, capsys):
     assert printed_config(capsys, "--config", tmp_path / "mine.yaml")["trainer"]["max_epochs"] == 3
 
 
+def nested(depth, times, first="a"):
+    """A config in which each setting refers so many `times` to the one before."""
+    later = {f"k{n + 1}": f"${{model.init_args.predictor_args.k{n}}}" * times for n in range(depth)}
+    return yaml.safe_dump({"model": {"init_args": {"predictor_args": {"k0": first} | later}}}, sort_keys=False)
+
+
+def test_references_within_the_limits_are_resolved(tmp_path, capsys):
+    (tmp_path / "mine.yaml").write_text(nested(3, 3))
+    config = printed_config(capsys, "--config", tmp_path / "mine.yaml")
+    assert config["model"]["init_args"]["predictor_args"]["k3"] == "a" * 27
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("model:\n  init_args:\n    alpha: ${nope}", "model.alpha cannot be resolved: there is no setting 'nope'"),
         ("seed_everything: ${nope", "not of the form ${name}"),
         ("seed_everything: ${data.init_args.seed}", "Recursive"),
+        (nested(9, 9), "model.predictor_args.k4 leads past the limit of 1,000 references"),
+        (nested(2, 30, "a" * 5000), "or 200,000 characters"),
+        (nested(12, 1), "model.predictor_args.k11 is nested deeper than the limit of 10"),
+        ("seed_everything: " + "${" * 500 + "a" + "}" * 500, "seed_everything is nested deeper than the limit of 10"),
         ("seed_everything: 1\nseed_everything: 2", "mine.yaml, line 2: 'seed_everything' is given twice"),
         ("model: [", "mine.yaml, line 1: this is not valid YAML"),
         ("model:\n  init_args:\n    risk: 5%", "risk must be a plain number"),

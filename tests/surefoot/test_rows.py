@@ -136,6 +136,25 @@ def test_plans_with_blanks_at_random_fail_at_about_the_risk(policy, tmp_path):
     assert 0.015 < (plan["x"] < new["demand"]).mean() < 0.065
 
 
+@pytest.mark.filterwarnings("ignore:.*is missing")
+def test_a_row_whose_only_feature_is_blank_keeps_its_place(task, tmp_path):
+    policy, new = fitted(task(), days(300)), pd.DataFrame({"heat": [None, 24, None, 16]})
+    expected = policy.decide(new)
+    files = {
+        "pandas.csv": new.to_csv(index=False),
+        "sheet.csv": "Next week\n\nheat\n\n24\n\n16\n",
+        "more.csv": "heat;note\n;\n24;\n\n;\n16;\n;\n",
+        "spaced.csv": 'heat\r\r\n""\r\r\n24\r\r\n""\r\r\n16\r\r\n',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, newline="")
+    new.to_excel(tmp_path / "book.xlsx", index=False)
+    for name in [*files, "book.xlsx"]:
+        assert_frame_equal(policy.decide(tmp_path / name), expected)
+    new[:3].to_csv(tmp_path / "last.csv", index=False)
+    assert_frame_equal(policy.decide(tmp_path / "last.csv"), expected[:3])
+
+
 def test_a_blank_that_the_history_often_has_keeps_its_meaning(task):
     history = days(600).assign(fair=np.where(np.arange(600) % 5, 1.0, np.nan))
     history["demand"] += 50 * history["fair"].isna()

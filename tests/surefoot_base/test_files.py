@@ -142,3 +142,10 @@ def test_updates_at_once_all_count_by_whichever_name(tmp_path):
     for thread in threads:
         thread.join()
     assert (tmp_path / "count").read_text() == "4"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_is_read_in_silence(tmp_path, caplog, encoding):
+    (tmp_path / "empty.csv").write_bytes("".encode(encoding))
+    assert files.read_text(tmp_path / "empty.csv") == ""
+    assert not caplog.records
