@@ -23,6 +23,7 @@ LEAST_PRICED_MARGIN = -2.0
 _TERMS_TRIED, _TERMS_PLAYED = 300_000, 500_000
 """Instances are tried until their programs have this many numbers together: without a horizon, and with one."""
 _FEWEST, _MOST, _MOST_PERIODS, _MOST_GROUPS = 20, 2000, 250, 600
+_MOST_PLAYED = 1200
 _TRUSTED = 10
 """The margin of a normal distribution counts as this many instances."""
 _MARGIN_STEP, _SHIFT, _STRETCH = 0.5, 0.3, 1.5
@@ -51,7 +52,7 @@ def trial_size(planner: PeriodPlanner) -> int:
     if (core := linear_core(planner.problem)) is None:
         return 5 * _FEWEST
     if planner.layout.carried:
-        return _TERMS_PLAYED // (len(core.terms.row) * planner.horizon)
+        return min(_TERMS_PLAYED // (len(core.terms.row) * planner.horizon), _MOST_PLAYED)
     return int(np.clip(_TERMS_TRIED // len(core.terms.row), _FEWEST, _MOST))
 
 
