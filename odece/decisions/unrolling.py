@@ -21,6 +21,8 @@ from surefoot_base.errors import InputError
 FAILURE, BREACH, DEAREST, CHEAPEST = range(1, 5)
 """Parameters after `ONE`: the prices of a failure and of a breach, and the model's largest and smallest cost."""
 MAX_TERMS = 5_000_000
+_MOST_SWITCHES = 16
+"""Binary variables stay whole in later periods too, up to this many over the horizon."""
 LAST_RESORT = 1e3
 """When recourse is chosen, a failure costs this many times the dearest cost, and a breach as many times that."""
 TIE_BREAK = 1e-5
@@ -72,7 +74,10 @@ class Unrolled:
 
         lower, upper, integer = (np.tile(part, horizon) for part in core.domain)
         first_period = np.arange(horizon * self.n) < self.n
-        self.domain = Domain(lower, upper, integer & first_period & ~self.late)
+        # As a fraction, a later switch would cost next to nothing, and so it would always seem best to wait.
+        switches = integer & (lower == 0) & (upper == 1)
+        whole = first_period | (switches & (np.cumsum(switches) <= _MOST_SWITCHES))
+        self.domain = Domain(lower, upper, integer & whole & ~self.late)
         rows = np.arange(horizon * self.m)
         self.breachable = self.late_rows | (yielding & ((rows >= self.m) | np.isin(rows, self.hard)))
 

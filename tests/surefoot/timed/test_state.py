@@ -214,3 +214,18 @@ def test_with_failure_a_lower_risk_orders_more_and_periods_out_of_reach_do_not_c
         policy.decide(OPENING.assign(date=date, stock=[50, 0], due_1=0))
         policy.update(sales[sales["date"] == date])
     np.testing.assert_array_equal(policy.record["failed"], [np.nan] * 4 + [0, 1])
+
+
+@pytest.mark.parametrize(("fee", "horizon"), [(40, 6), (300, 10)])
+def test_a_fee_for_each_order_is_not_put_off_for_ever(tmp_path, fee, horizon):
+    (tmp_path / "fee.lp").write_text(
+        f"Minimize\n cost: 0.2 left + 5 lost + {fee} ordering\nSubject To\n shelf: left + sold = 1\n"
+        " demand: sold + lost = 1\n most: order - 5000 ordering <= 0\nBinary\n ordering\nEnd\n"
+    )
+    task = {"model": tmp_path / "fee.lp", "time": "date", "unknown": {"wanted": {"row": "demand"}}, "horizon": horizon}
+    task |= {"recourse": ["sold", "lost", "left"], "state": STATE | {"due": {"row": "shelf", "next": "order"}}}
+    history = pd.DataFrame({"date": DAYS[:21], "wanted": np.random.default_rng(0).normal(10, 0.3, 21)})
+    policy = surefoot.Policy(task, forecaster="linear").fit(history)
+    plan = policy.decide(pd.DataFrame({"date": DAYS[21:22], "stock": 0, "due": 0}))
+    # One order for all the days that it can reach is the cheapest.
+    assert plan["order"].item() == pytest.approx(10 * (horizon - 1), rel=0.1)
