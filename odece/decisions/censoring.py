@@ -9,6 +9,9 @@ from datamodules.series.panel import mean_of
 _ROUNDS = 30
 _LEAST_SHARE = 0.15
 """A forecast counts as at least this share of its series' mean, since one near zero would make any sale a surprise."""
+_PULLS = (0.0, 0.5, 1.0)
+"""Forecasts are tried this far toward their series' mean. The noise in those from a short history would else pass for
+the outcomes' own and raise the estimates, from which the next forecasts learn."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -31,13 +34,26 @@ def estimates(
         least = np.broadcast_to(_LEAST_SHARE * mean_of(logged, 1, keepdims=True), logged.shape)[used]
         signed, unit = (value < 0).any(), np.nan_to_num(units[columns == column][0])
         offset = 2 * unit + 0.05 * np.abs(forecast) + 1e-9 * np.abs(value).max()
-        errors = value - forecast if signed else np.log((value + offset) / (forecast.clip(min=least) + offset))
-        mean, deviation = _fit(errors[~flag], errors[flag])
+        usual = np.broadcast_to(mean_of(np.where(used, forecasts, np.nan), 1, keepdims=True), logged.shape)[used]
+        centres = [forecast + pull * (usual - forecast) for pull in _PULLS]
+        tried = [
+            value - each if signed else np.log((value + offset) / (each.clip(min=least) + offset)) for each in centres
+        ]
+        errors, mean, deviation = _likeliest(tried, flag)
         above = -ndtri((ndtr((mean - errors) / deviation) * shares[used]).clip(min=1e-300))
         extra = (mean + deviation * above - errors).clip(0, 3 * deviation)
         values = value + (extra if signed else (value + offset) * np.expm1(extra))
         drawn[used] = np.where(flag, np.round(values / unit) * unit if unit else values, np.nan)
     return drawn
+
+
+def _likeliest(tried: list[np.ndarray], flags: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Those errors that a normal distribution explains best, with its mean and deviation."""
+    fits, likelihoods = [(errors, *_fit(errors[~flags], errors[flags])) for errors in tried], []
+    for errors, mean, deviation in fits:
+        z = (errors - mean) / deviation
+        likelihoods.append(np.where(flags, log_ndtr(-z), -(z**2) / 2 - np.log(deviation)).sum())
+    return fits[np.argmax(likelihoods)]
 
 
 def _fit(exact: np.ndarray, bounds: np.ndarray) -> tuple[float, float]:

@@ -277,6 +277,8 @@ def _rooted(layout: Layout, values: np.ndarray, root: bool) -> np.ndarray:
 def _readings(layout: Layout, values: np.ndarray, limits: np.ndarray, root: bool) -> np.ndarray:
     """A spike says nothing of the next period, so a wild value counts only if the one before it was wild too."""
     wild = (values < limits[0]) | (values > limits[1])
+    # A series with no other values, such as a new and large group's, is simply of another size.
+    wild &= (~wild & ~np.isnan(values)).any(1, keepdims=True)
     wild[:, 1:] &= ~wild[:, :-1].copy()
     return _rooted(layout, np.where(wild, np.nan, values), root)
 

@@ -75,11 +75,11 @@ def test_holidays_are_learned_from_the_calendar(policy_for, daily, normal):
     assert policy_for().fit(history).decide(thanksgiving).x[0] < 150
 
 
-@pytest.mark.parametrize("size", [50, 0.02])
-def test_a_young_group_gets_a_forecast_and_a_margin_of_its_own_size(policy_for, daily, day, normal, size):
+@pytest.mark.parametrize(("size", "days"), [(50, 7), (0.02, 7), (50, 1)])
+def test_a_young_group_gets_a_forecast_and_a_margin_of_its_own_size(policy_for, daily, day, normal, size, days):
     history = pd.concat([daily(normal(100, 10, 150), shop=shop) for shop in "abc"])
     policy = policy_for(group=["shop"]).fit(history)
-    policy.update(daily(size * normal(100, 10, 7), 143, shop="new"))
+    policy.update(daily(size * normal(100, 10, days), 150 - days, shop="new"))
     plan = policy.decide(pd.DataFrame({"date": [day(150)], "shop": ["new"]}))
     assert 108 < plan.x[0] / size < 140
 
@@ -135,6 +135,14 @@ def test_a_sale_that_emptied_the_shelf_is_a_lower_bound(policy_for, daily, day, 
     )
     assert aware == pytest.approx(125, abs=8)
     assert blind < aware - 6
+
+
+def test_estimates_from_a_short_history_do_not_run_away(policy_for, daily, day):
+    rng = np.random.default_rng(3)
+    demand, shelf = rng.normal(100, 15, 180)[:33], rng.normal(105, 8, 33)
+    policy = policy_for(risk=0.1, forecaster="linear", censored={"y": "empty"})
+    policy.fit(daily(np.minimum(demand, shelf), empty=(demand > shelf) * 1))
+    assert policy.decide(pd.DataFrame({"date": [day(33)]})).x[0] == pytest.approx(119, abs=15)
 
 
 mixes = st.fixed_dictionaries(
