@@ -216,7 +216,7 @@ class Landmark(Design):
     takes_returns: ClassVar[bool] = False
     nearest: int = 14
     """It sees this many of the nearest unvisited nodes."""
-    landmarks: int = 8
+    landmarks: int = 32
     """It sees the other unvisited nodes through this many of them."""
     balancing: int = 4
     """Sinkhorn steps toward a draft that enters each node once."""
