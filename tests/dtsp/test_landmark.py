@@ -1,12 +1,17 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from benchmarks.tsp_tables import RECORDS
 from datamodules.tsp import TourBatch
-from dtsp import DecisionTransformer
+from dtsp import DecisionTransformer, load_model
+from dtsp.landmark import _balanced
 from dtsp.routing import model_candidates
-from solvers.tsp.landmarks import UNVISITED, path_view
+from solvers.tsp import heuristic_tours, tour_lengths
+from solvers.tsp.landmarks import END, UNVISITED, path_view
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +61,21 @@ def test_any_map_gives_tours_and_finite_losses_even_where_nodes_coincide(model, 
     assert (np.sort(tours) == np.arange(nodes)).all()
     batch = TourBatch(torch.from_numpy(points).float()[None], torch.from_numpy(tours[:1]), torch.ones(1))
     assert 0 <= model._losses(batch, training=True)["loss"].item() < 100
+
+
+def test_a_drafts_chances_are_those_of_the_choices_that_have_no_loop():
+    logits = torch.randn(1, 4, 4, generator=torch.Generator().manual_seed(0)) - 1e4 * torch.eye(4)
+    chances, expected = logits[0].softmax(1).numpy(), np.zeros((4, 4))
+    others = [token for token in range(4) if token != END]
+    for successors in itertools.product(range(4), repeat=3):
+        following = np.insert(successors, END, END)
+        if (following[following[following]] == END).all():
+            expected[others, successors] += chances[others, successors].prod()
+    found = _balanced(logits, torch.zeros(1, 4, dtype=torch.bool), steps=0)[0].softmax(1)
+    assert found[others].numpy() == pytest.approx(expected[others] / expected[0].sum(), abs=5e-3)
+
+
+def test_the_stored_self_taught_model_gives_short_greedy_tours_of_new_instances():
+    points = np.random.default_rng(0).random((24, 100, 2), dtype=np.float32)
+    tours = load_model(RECORDS / "self100.ckpt", "cpu")(torch.from_numpy(points)).numpy()
+    assert (tour_lengths(points, tours) / tour_lengths(points, heuristic_tours(points, "ils"))).mean() < 1.045
