@@ -42,7 +42,8 @@ def on_real_data(folder: Path, name: str) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             script = run_python(Path(scratch), "-m", "benchmarks.scripts", name, task.parent, start)
         figures = json.loads(script.output.splitlines()[-1])
-        assert figures["instances"] == result["instances"]
+        # A script skips a day with any blank outcome, where we score it if few are blank.
+        assert 0 <= result["instances"] - figures["instances"] <= 1
         rows.append(("A script", figures, f"{script.seconds:.0f}"))
     rows += [(TITLES[key], each, "") for key, each in result["baselines"].items()]
     shares = {"gap_to_optimum": "Worse than foresight"}

@@ -27,7 +27,7 @@ class FirstCuts(NamedTuple):
         """None unless each of the `chains` is a single row, in which the links have fixed factors."""
         own = blocks.chains[chains]
         row, _, parameter, link = blocks.sides.T
-        chain = np.searchsorted(blocks.rows[own], row)
+        chain = np.asarray(np.searchsorted(blocks.rows[own], row))
         single = (blocks.chains[chains + 1] - own == 1) & (blocks.rows[own + 1] - blocks.rows[own] == 1)
         if not len(chains) or not single.all() or (parameter[link != NONE] != ONE).any():
             return None

@@ -231,7 +231,7 @@ def _fit_network(learner: Learner, x: np.ndarray, y: np.ndarray) -> dict[str, np
             network.load_state_dict(start | {"head.weight": 0 * network.state_dict()["head.weight"]}, strict=False)
         inputs, truth = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
         # An optimizer object would import torch's compiler, which takes longer than this whole fit.
-        trained = [each for each in network.parameters() if each.requires_grad]
+        trained: list[torch.Tensor] = [each for each in network.parameters() if each.requires_grad]
         means, squares = ([torch.zeros_like(each) for each in trained] for _ in range(2))
         steps = [torch.zeros(()) for _ in trained]
         least, best = np.inf, network.state_dict()
