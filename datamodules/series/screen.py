@@ -46,6 +46,8 @@ def doubtful(layout: Layout, panel: Panel) -> np.ndarray:
     # NumPy reduces over the steps far more quickly if they are not the innermost axis in memory.
     series = np.ascontiguousarray(series.swapaxes(1, 2)).swapaxes(1, 2)
     marked = _stray_outcomes(series) | _stray_zeros(series, patience)[..., None]
+    if layout.clock.monthly:
+        marked |= _unfinished(series)
     if marked.any():
         marked = np.moveaxis(marked.reshape(shape[0], *shape[3:], *shape[1:3]), (3, 4), (1, 2))
         aside[..., layout.first_unknown :] = marked.reshape(*values.shape[:3], -1) & ~_special(layout, panel)[..., None]
@@ -153,6 +155,15 @@ def _stray_outcomes(series: np.ndarray) -> np.ndarray:
             if not _lasts(periods, _RUN) and _episodes(periods) < _EPISODES and _is_varied(rest):
                 lone = periods[~alike.any(1)]
                 marked[row, lone] |= own[lone] > limit
+    return marked
+
+
+def _unfinished(series: np.ndarray) -> np.ndarray:
+    """A latest month that is far below those just before it. Where a series has grown, its early months hide that."""
+    marked, end = np.zeros(series.shape, bool), np.flatnonzero(~np.isnan(series).all((0, 2))).max(initial=0) + 1
+    lately = series[:, :end][:, -_FEWEST_VALUES - 1 :]
+    is_low = lately[:, -1] < mean_of(lately, 1)
+    marked[:, end - 1] = _stray_outcomes(lately)[:, -1] & is_low
     return marked
 
 

@@ -99,6 +99,13 @@ def test_a_month_that_is_not_yet_whole_is_set_aside(policy_for, normal):
     assert 500 < policy_for().fit(history).decide(pd.DataFrame({"date": ["2023-05-01"]})).x[0] < 570
 
 
+def test_so_is_such_a_month_of_a_series_that_has_grown(policy_for, normal):
+    y = normal(600, 40, 36) + 40 * np.arange(36)
+    history = pd.DataFrame({"date": pd.date_range("2020-01", periods=36, freq="MS"), "y": y * np.r_[[1] * 35, 0.3]})
+    plan = policy_for(forecaster="linear").fit(history).decide(pd.DataFrame({"date": ["2023-01-01"]}))
+    assert plan.x[0] == pytest.approx(2120, rel=0.1)
+
+
 def test_an_update_with_a_mistyped_year_is_set_aside(saved, policy, weather):
     with pytest.warns(UserWarning, match="set aside"):
         policy.update(weather[200:201].assign(date=pd.Timestamp("2052-07-22")))
