@@ -150,8 +150,8 @@ class Encoding:
         # A lone wild outcome is not learned from.
         target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
         target /= size
-        if self.wide:
-            target[np.isnan(lags.mean(RECENT)[outcomes])] = np.nan
+        # Nor is one with no past to be measured from. In a series with a trend, it would outweigh all the others.
+        target[np.isnan(lags.mean(RECENT if self.wide else values.shape[1])[outcomes])] = np.nan
         unit = np.where(closure | silent, 0.0, scale[outcomes] * size)
         return Design(np.concatenate([*own, *parts], 4), np.where(unit > 0, target, np.nan), height, unit)
 

@@ -60,6 +60,14 @@ def test_demand_may_change_its_sign(policy_for, daily, day, normal):
     assert policy.decide(pd.DataFrame({"date": [day(210)]})).x[0] == pytest.approx(-76.6, abs=8)
 
 
+@pytest.mark.parametrize(("rhythm", "periods", "growth"), [("MS", 36, 40), ("W-MON", 52, 20)])
+def test_a_short_history_of_steady_growth_is_not_overshot(policy_for, rhythm, periods, growth):
+    times = pd.date_range("2019-01-07", periods=periods + 1, freq=rhythm)
+    y = np.random.default_rng(0).normal(600, 40, periods) + growth * np.arange(periods)
+    policy = policy_for(forecaster="linear").fit(pd.DataFrame({"date": times[:-1], "y": y}))
+    assert 1 < policy.decide(pd.DataFrame({"date": times[-1:]})).x[0] / (600 + growth * periods) < 1.25
+
+
 def test_a_closed_day_gets_nothing_on_any_weekday(policy_for, daily, day, normal):
     is_open = (np.arange(200) % 7 != 6) * 1
     policy = policy_for(features=["open"]).fit(daily(normal(80, 10, 200) * is_open, open=is_open))
