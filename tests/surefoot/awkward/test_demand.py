@@ -146,11 +146,16 @@ def test_a_sale_that_emptied_the_shelf_is_a_lower_bound(policy_for, daily, day, 
 
 
 def test_estimates_from_a_short_history_do_not_run_away(policy_for, daily, day):
-    rng = np.random.default_rng(3)
-    demand, shelf = rng.normal(100, 15, 180)[:33], rng.normal(105, 8, 33)
-    policy = policy_for(risk=0.1, forecaster="linear", censored={"y": "empty"})
-    policy.fit(daily(np.minimum(demand, shelf), empty=(demand > shelf) * 1))
-    assert policy.decide(pd.DataFrame({"date": [day(33)]})).x[0] == pytest.approx(119, abs=15)
+    def plan(history, **keys):
+        policy = policy_for(risk=0.1, forecaster="linear", **keys).fit(history)
+        return policy.decide(pd.DataFrame({"date": [day(33)]})).x[0]
+
+    excess = []
+    for rng in map(np.random.default_rng, range(6)):
+        demand, shelf = rng.normal(100, 15, 180)[:33], rng.normal(105, 8, 33)
+        logged = daily(np.minimum(demand, shelf), empty=(demand > shelf) * 1)
+        excess.append(plan(logged, censored={"y": "empty"}) - plan(daily(demand)))
+    assert abs(np.mean(excess)) < 10
 
 
 mixes = st.fixed_dictionaries(
