@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import ndtri
 
 from datamodules.series.clock import DAY
 from datamodules.series.layout import Layout
@@ -147,8 +148,12 @@ class PeriodPlanner:
         )
         changes = self.rows.changes(x, known, mean, errors[..., :unknowns])
         spread = spreads(changes, min(risks), model.recent)
+        floor = np.where(unseen[:, None], np.nan_to_num(np.fmax.reduce(changes, 1)), -np.inf)
         if doubt.shape[1]:
-            spread = np.hypot(spread, np.linalg.norm(self.rows.changes(x, known, mean, doubt[:, :, 0]), axis=1))
+            added = np.linalg.norm(self.rows.changes(x, known, mean, doubt[:, :, 0]), axis=1)
+            spread = np.hypot(spread, added)
+            # The margin was learned from ordinary errors, so it may be too low for those of a blank.
+            floor = np.where(added > 0, np.maximum(floor, ndtri(1 - risks[1]) * added), floor)
         shifts, idle = np.zeros_like(spread), prospect.idle
         if model.recent and not self.layout.carried:
             worth = self.rows.prices(known, mean, PRICED_AT * spread, self.settings) * spread
@@ -157,7 +162,6 @@ class PeriodPlanner:
             needed = changes / np.where(spread > 0, spread, np.nan)[:, None] - shifts[:, None]
             needed = needed.reshape(count, -1, 1) if self.settler.by_rows else np.fmax.reduce(needed, 2, keepdims=True)
             shifts = shifts + (margin_change(needed, *risks) - np.log(risks[0] / risks[1]) / PRICE_RATE)[:, None]
-        floor = np.where(unseen[:, None], np.nan_to_num(np.fmax.reduce(changes, 1)), -np.inf)
         return prospect._replace(spread=spread, shifts=shifts, floor=floor, idle=idle)
 
     def plan(

@@ -78,6 +78,7 @@ class Unrolled:
         switches = integer & (lower == 0) & (upper == 1)
         whole = first_period | (switches & (np.cumsum(switches) <= _MOST_SWITCHES))
         self.domain = Domain(lower, upper, integer & whole & ~self.late)
+        self.has_later_switches = bool(self.domain.integer[self.n :].any())
         rows = np.arange(horizon * self.m)
         self.breachable = self.late_rows | (yielding & ((rows >= self.m) | np.isin(rows, self.hard)))
 

@@ -23,6 +23,8 @@ _CYCLES = (1, 4, 12)
 _MOST_DETAILED = 12
 """With more numeric features than this, only their present values are used."""
 _MANY_SERIES = 10
+_JUMP = 6
+"""In median distances."""
 _SIZED_OVER = 150
 """Among many series, each is measured by its deviation over this many periods."""
 _HEIGHT_SHARE = 0.3
@@ -150,6 +152,8 @@ class Encoding:
         # A lone wild outcome is not learned from.
         target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
         target /= size
+        if not self.wide:
+            target[_after_jumps(own[0][..., 0], own[0][..., 2])] = np.nan
         # Nor is one with no past to be measured from. In a series with a trend, it would outweigh all the others.
         target[np.isnan(lags.mean(RECENT if self.wide else values.shape[1])[outcomes])] = np.nan
         unit = np.where(closure | silent, 0.0, scale[outcomes] * size)
@@ -264,6 +268,15 @@ class _Lags(NamedTuple):
             progress = np.repeat(np.arange(layout.steps), len(layout.levels))[:, None] / layout.steps
             columns += [_over_steps(layout, columns[0]), *(last_step * np.exp(-rate * progress) for rate in (2, 8))]
         return level, np.stack(columns, -1)
+
+
+def _after_jumps(last: np.ndarray, week: np.ndarray) -> np.ndarray:
+    """(G, N, C, K) the periods whose `last` outcome and latest `week` both lie far off the recent mean, on one side.
+
+    From a jump or two, a learner would take to following every latest outcome. The error model makes up for jumps.
+    """
+    limit = _JUMP * np.median(np.abs(week), 1, keepdims=True)
+    return (limit > 0) & (np.abs(week) > limit) & (last * np.sign(week) > limit / 2)
 
 
 def _rooted(layout: Layout, values: np.ndarray, root: bool) -> np.ndarray:

@@ -24,6 +24,8 @@ _TERMS_TRIED, _TERMS_PLAYED = 300_000, 500_000
 """Instances are tried until their programs have this many numbers together: without a horizon, and with one."""
 _FEWEST, _MOST, _MOST_PERIODS, _MOST_GROUPS = 20, 2000, 250, 600
 _MOST_PLAYED = 1200
+_MOST_WITH_SWITCHES = 60
+"""Binary variables over a horizon make each plan slow, so only this many periods are played."""
 _TRUSTED = 10
 """The margin of a normal distribution counts as this many instances."""
 _MARGIN_STEP, _SHIFT, _STRETCH = 0.5, 0.3, 1.5
@@ -132,7 +134,9 @@ class Tuner:
             return []
         count = int(np.searchsorted(np.cumsum(usable[:, places].sum(0)[::-1]), trial_size(planner))) + 1
         count = max(count, _FEWEST + 2 * planner.horizon if layout.carried else 1)
-        places, turns = places[-min(count, max(_MOST_PERIODS, 14 * planner.horizon)) :], []
+        has_switches = planner.program is not None and planner.program.unrolled.has_later_switches
+        most = _MOST_WITH_SWITCHES if has_switches else max(_MOST_PERIODS, 14 * planner.horizon)
+        places, turns = places[-min(count, most) :], []
         for place in tqdm(places.tolist(), "Looking back", leave=False, delay=3, disable=None):
             period, groups = rows.first + place, np.flatnonzero(usable[:, place])
             model = self.forecasts.error_model(history, planner.units, period)

@@ -31,7 +31,7 @@ def test_the_margin_comes_back_after_a_crisis(policy_for, daily, played, normal)
     y = normal(200, 20, 330)
     y[170:240] += 170
     plans = played(policy_for(" most: x <= 300"), daily(y), 150)
-    assert plans.x[-10:].mean() == pytest.approx(233, abs=16)
+    assert plans.x[-10:].mean() == pytest.approx(233, abs=14)
 
 
 def test_spikes_that_are_worth_covering_are_covered(policy_for, daily, day, normal):
@@ -57,7 +57,7 @@ def test_the_tail_reaches_past_the_largest_error(policy_for, daily, day, normal,
 def test_demand_may_change_its_sign(policy_for, daily, day, normal):
     policy = policy_for("Bounds\n x free", shortfall={"need": 4}).fit(daily(normal(60, 5, 150)))
     policy.update(daily(normal(-80, 5, 60), 150))
-    assert policy.decide(pd.DataFrame({"date": [day(210)]})).x[0] == pytest.approx(-76.6, abs=8)
+    assert policy.decide(pd.DataFrame({"date": [day(210)]})).x[0] == pytest.approx(-76.6, abs=5)
 
 
 @pytest.mark.parametrize(("rhythm", "periods", "growth"), [("MS", 36, 40), ("W-MON", 52, 20)])
