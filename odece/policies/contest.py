@@ -103,20 +103,12 @@ def _candidates(
     yield Candidate(leader().learners, root=True, template=template)
     if name == "auto" and planner.horizon <= _LONGEST_FOR_TREES:
         ridge = leader()
+        # In one long series, trees seldom find a gain where the network found none.
+        is_one_long = len(history.rows.groups) * len(layout.levels) == 1 and history.outcomes.size >= _MANY_OUTCOMES
         for other in (NETWORK, TREES):
-            # In one long series with only smooth features, trees seldom find a bend that the network could not.
-            if other == NETWORK or leader() != ridge or not _is_smooth(history):
+            if other == NETWORK or leader() != ridge or not is_one_long:
                 yield Candidate((*ridge.learners, other), ridge.root)
                 yield Candidate((other,), ridge.root)
-
-
-def _is_smooth(history: History) -> bool:
-    """Whether a task has many rows but one group, no index, and no holidays, categories or flags."""
-    if history.outcomes.size < _MANY_OUTCOMES:
-        return False
-    layout, features = history.layout, history.rows.values[..., : history.layout.feature_count]
-    has_flags = (np.isin(features, (0, 1)) | np.isnan(features)).all((0, 1, 2)).any()
-    return len(features) * len(layout.levels) == 1 and not has_flags and not layout.timing.holidays
 
 
 class Judge:
