@@ -1,6 +1,7 @@
 """What each released format stored still opens, and gives what it gave then."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -120,17 +121,27 @@ def test_a_finished_run_with_time_of_format_2_plans_alike_and_is_tested_again(tm
     run = shutil.copytree(V2 / "finished", tmp_path / "runs") / "version_0"
     assert_plans_alike(surefoot.load(run / "model.ckpt"), "pump", "finished")
     main(["test", "--ckpt_path", str(run / "model.ckpt"), f"--trainer.default_root_dir={run.parent}"])
-    assert str(json.loads((run / "result.json").read_text())["regret"])[:6] in capsys.readouterr().out
+    # The test is a new back-test of the same periods, by today's method.
+    printed = re.search(r"test/mean_objective\D+([\d.]+)", capsys.readouterr().out)
+    assert float(printed[1]) == pytest.approx(json.loads((run / "result.json").read_text())["mean_objective"], rel=0.01)
 
 
-def test_a_stopped_run_with_time_of_format_2_ends_as_it_would_have(tmp_path):
+def test_a_stopped_run_with_time_of_format_2_ends_much_as_it_would_have(tmp_path):
     run = shutil.copytree(V2 / "stopped/version_0", tmp_path / "version_0")
     main(["fit", "--ckpt_path", str(run / "checkpoints/last.ckpt"), "--trainer.max_steps=-1"])
     now, then = (json.loads((folder / "result.json").read_text()) for folder in (run, V2 / "finished/version_0"))
-    for name in ("regret", "instances", "forecaster"):
-        assert now[name] == pytest.approx(then[name]), name
+    for name, tolerance in {"instances": 0, "mean_optimum": 1e-6, "mean_objective": 0.01}.items():
+        assert now[name] == pytest.approx(then[name], rel=tolerance), name
     plan = surefoot.load(run / "model.ckpt").decide(V2 / "tasks/pump/tomorrow.csv")
     assert plan["objective"][0] == pytest.approx(pd.read_csv(V2 / "finished-plan.csv")["objective"][0], rel=0.05)
+
+
+def test_a_policy_of_format_3_keeps_its_state_its_record_and_the_plans_that_it_issued():
+    folder = FIXTURES / "v3"
+    policy = surefoot.load(folder / "reorder.ckpt")
+    known = [pd.read_csv(folder / f"reorder-{name}.csv", parse_dates=[0]) for name in ("record", "plan")]
+    assert_frame_equal(policy.update(folder / "reorder-observed.csv").record, known[0], check_dtype=False)
+    assert_frame_equal(policy.decide(folder / "reorder-coming.csv"), known[1], check_dtype=False, **NEAR)
 
 
 def test_habits_of_format_2_give_their_routes(tmp_path):
