@@ -1,6 +1,6 @@
-"""Gap against time for each way of routing: `python -m benchmarks.tsp_search FOLDER [uniform] [tsplib] [table]`.
+"""Gap against time for each way of routing: `python -m benchmarks.tsp_search FOLDER`.
 
-The folder holds `tsp_uniform/` and `tsplib/`. The table needs the package `ortools`.
+The folder holds `tsp_uniform/`. The last two rows need the package `ortools`.
 """
 
 import sys
@@ -12,9 +12,7 @@ import numpy as np
 import torch
 
 from benchmarks.measuring import print_header, print_row
-from benchmarks.tsp_exact import published_optima
 from benchmarks.tsp_original import solved_instances
-from datamodules.readers.instances import read_instances
 from dtsp.replanning import Replanner
 from dtsp.returns import relaxed
 from dtsp.routing import load_model
@@ -23,8 +21,6 @@ from solvers.tsp.distances import into_unit_square
 from solvers.tsp.local_search import cycle_length, improve
 from solvers.tsp.replanning import NEXT, PENALTY
 from surefoot.routing import find_tours
-
-SIZES = (20, 50, 100)
 
 
 def measure(route, instances: list[Instance], optima: np.ndarray) -> tuple[str, str]:
@@ -84,28 +80,8 @@ def by_ortools(instances: list[Instance], seconds: float | None) -> list[np.ndar
     return tours
 
 
-def uniform(folder: Path) -> None:
-    print_header("Gap %, no polish", *(f"N = {nodes}" for nodes in SIZES))
-    for candidates in (1, 64):
-        for name, route in (("The bound, no network", along_the_bound), ("The model", find_tours)):
-            search = partial(route, candidates=candidates, polish=False)
-            print_row(
-                f"{name}, {candidates}", *(measure(search, *uniform_instances(folder, size))[0] for size in SIZES)
-            )
-
-
-def tsplib(folder: Path) -> None:
-    optima = published_optima(folder / "tsplib")
-    files = {name: read_instances(folder / "tsplib" / f"{name}.tsp")[0] for name in optima}
-    small = [name for name, each in files.items() if each.weights is None and len(each) <= 200]
-    print_header("TSPLIB", "Model, gap %", "ms", "ils, gap %", "ms")
-    for title, names in {f"The {len(small)} with coordinates and up to 200 nodes": small, "pr1002": ["pr1002"]}.items():
-        chosen = [files[name] for name in names], np.array([optima[name] for name in names])
-        print_row(title, *measure(find_tours, *chosen), *measure(partial(find_tours, method="ils"), *chosen))
-
-
 def table(folder: Path, count: int = 30) -> None:
-    routes = {"model": find_tours, "bound": along_the_bound}
+    routes = {"model": partial(find_tours, method="model"), "bound": along_the_bound}
     routes |= {method: partial(find_tours, method=method) for method in ("nn", "ni", "fi")}
     rows = {
         f"{name}, {candidates}{', polished' * polish}": partial(route, candidates=candidates, polish=polish)
@@ -124,6 +100,4 @@ def table(folder: Path, count: int = 30) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (uniform, tsplib, table)}
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+    table(Path(sys.argv[1]))

@@ -1,7 +1,9 @@
-"""The tables of docs/results.md for the local network, from the runs' records: `python -m benchmarks.tsp_tables`."""
+"""The tables of tours in docs/results.md, from the runs' records: `python -m benchmarks.tsp_tables`."""
 
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from benchmarks.tsp_record import RECORD_VERSION
 from surefoot.reports import tours_paper as paper
@@ -10,11 +12,22 @@ from surefoot_base.files import read_versioned
 RECORDS = Path(__file__).parents[1] / "docs" / "records"
 CELLS = [(heuristic, nodes) for heuristic in ("nn", "ni", "fi", "sa") for nodes in paper.SIZES]
 ABLATIONS = {
-    "ni20": "None",
-    "ni20-no-bound": "Lengths as returns, with no bound",
-    "ni20-no-augmentation": "No augmentation",
-    "ni20-next-move-only": "No labels for the candidates",
+    "random": "Random orders",
+    "nn": "NN's tours",
+    "ni": "NI's tours",
+    "no-view": "NI's, with the paper's network and not our view",
+    "no-bound": "NI's, with the paper's return and not our bound",
+    "no-augmentation": "NI's, with no augmentation",
 }
+"""By their folders in the sweep `tsp_ablation.yaml`."""
+SELF_TAUGHT = {
+    "self20-ni": "NI's tours",
+    "self20-random": "Random orders",
+    "self100-first": "The first row's model",
+    "self100": "The row above, at a lower rate",
+}
+LEHD = {"Uniform, 100": "0.58", "Uniform, 1,000": "3.17"}
+"""Published greedy gaps (Luo et al. 2023)."""
 Record = dict[str, Any]
 
 
@@ -26,7 +39,7 @@ def read_records(folder: Path = RECORDS) -> dict[str, Record]:
 def lineage(records: dict[str, Record], name: str) -> list[str]:
     """A run, then the one whose weights it started from, and so on."""
     start = records[name]["model"]["start_from"]
-    return [name, *(lineage(records, Path(start).parents[1].name) if start else [])]
+    return [name, *(lineage(records, Path(start).parts[1]) if start else [])]
 
 
 def core_minutes(records: dict[str, Record], name: str) -> float:
@@ -36,11 +49,12 @@ def core_minutes(records: dict[str, Record], name: str) -> float:
 def gaps_table(records: dict[str, Record]) -> str:
     rows = []
     for heuristic, nodes in CELLS:
-        result, size = records[f"{heuristic}{nodes}"]["result"], paper.SIZES.index(nodes)
+        name = f"{heuristic}{nodes}"
+        result, size = records[name]["result"], paper.SIZES.index(nodes)
         theirs = paper.OFFSET_GAPS[heuristic][size][0]
         rows.append(
             [
-                _cell_name(heuristic, nodes),
+                f"[{heuristic.upper()}, {nodes}](records/{name}.json)",
                 f"{result['heuristic_gap_percent']:.2f}",
                 _gap(result, "mean"),
                 _gap(result, "predicted"),
@@ -48,55 +62,60 @@ def gaps_table(records: dict[str, Record]) -> str:
                 _gap(result, "offset"),
                 f"{theirs:.2f}",
                 _verdict(*_mean_and_error(result, "offset"), theirs),
-            ]
-        )
-    ours_and_theirs = ["Ours, mean return", "Ours, predicted", "Table 1", "Ours, with offset", "Table 3"]
-    return _table(["Tours", "Heuristic", *ours_and_theirs, "Beats Table 3"], rows)
-
-
-def budgets_table(records: dict[str, Record]) -> str:
-    rows = []
-    for heuristic, nodes in CELLS:
-        record = records[name := f"{heuristic}{nodes}"]
-        rows.append(
-            [
-                _cell_name(heuristic, nodes),
-                f"[{name}](records/{name}.json)",
-                ", ".join(lineage(records, name)[1:2]) or "nothing",
-                f"{record['result']['steps']:,}",
-                f"{record['result']['returns']['offset']['offset']:g}",
                 f"{core_minutes(records, name):.1f}",
             ]
         )
-    return _table(["Tours", "Record", "Starts from", "Steps", "Offset", "Core-minutes"], rows)
+    ours_and_theirs = ["Ours, mean return", "Ours, predicted", "Table 1", "Ours, with offset", "Table 3"]
+    return _table(["Tours, N", "Heuristic", *ours_and_theirs, "Beats Table 3", "Core-minutes"], rows)
 
 
-def cloning_table(records: dict[str, Record]) -> str:
-    rows = []
-    for heuristic, nodes in CELLS:
-        if (name := f"{heuristic}{nodes}-cloning") in records:
-            result, theirs = records[name]["result"], paper.GAPS[heuristic, "BC"][paper.SIZES.index(nodes)][0]
-            spent = [f"{result['steps']:,}", f"{core_minutes(records, name):.1f}"]
-            rows.append(
-                [_cell_name(heuristic, nodes), f"[{name}](records/{name}.json)", *spent, _gap(result), f"{theirs:.2f}"]
-            )
-    return _table(["Tours", "Record", "Steps", "Core-minutes", "Our cloning", "The paper's"], rows)
+def controls_sentence(records: dict[str, Record]) -> str:
+    no_bound = _gap(records["ni20-no-bound"]["result"], "offset")
+    cloning = _gap(records["ni50-cloning"]["result"])
+    return (
+        f"With [the paper's return](records/ni20-no-bound.json), NI's cell at 20 nodes has {no_bound}, **and loses**.\n"
+        f"With [no return](records/ni50-cloning.json), its cell at 50 has {cloning}, "
+        f"where the paper's cloning has {paper.GAPS['ni', 'BC'][paper.SIZES.index(50)][0]:.2f}."
+    )
 
 
-def ablation_table(records: dict[str, Record]) -> str:
+def ablation_table(runs: pd.DataFrame) -> str:
+    """`runs` is the sweep's `runs.csv`."""
+    gaps = runs.groupby(runs["run"].str.split("/").str[0])["gap_percent"].agg(["mean", "sem"])
+    rows = [[title, "{:.2f} ± {:.2f}".format(*gaps.loc[name])] for name, title in ABLATIONS.items()]
+    return _table(["Trained on", "Gap"], rows)
+
+
+def self_taught_table(records: dict[str, Record]) -> str:
     rows = [
-        [change, f"[{name}](records/{name}.json)", _gap(records[name]["result"], "offset")]
-        for name, change in ABLATIONS.items()
+        [
+            f"[{start}](records/{name}.json)",
+            str(records[name]["data"]["nodes"]),
+            _gap(records[name]["result"]),
+            f"{core_minutes(records, name):.1f}",
+        ]
+        for name, start in SELF_TAUGHT.items()
     ]
-    return _table(["Change", "Record", "Gap, with offset"], rows)
+    return _table(["Starts from", "N", "Gap", "Core-minutes"], rows)
+
+
+def greedy_table(measured: pd.DataFrame) -> str:
+    """`measured` is the output of `benchmarks.tsp_greedy`."""
+    rows = []
+    for title, ways in measured.groupby("instances", sort=False):
+        gaps = [f"{gap:.2f}" for gap in ways["gap"]]
+        rows.append([str(title), f"{ways['count'].iloc[0]:,}", *gaps, LEHD.get(str(title), "")])
+    return _table(["Instances, N", "Count", *measured["way"].unique(), "LEHD"], rows)
 
 
 def tables(records: dict[str, Record]) -> list[str]:
-    return [gaps_table(records), budgets_table(records), cloning_table(records), ablation_table(records)]
-
-
-def _cell_name(heuristic: str, nodes: int) -> str:
-    return f"{heuristic.upper()}, N = {nodes}"
+    return [
+        gaps_table(records),
+        controls_sentence(records),
+        ablation_table(pd.read_csv(RECORDS / "tour-ablation.csv")),
+        self_taught_table(records),
+        greedy_table(pd.read_csv(RECORDS / "greedy-tours.csv")),
+    ]
 
 
 def _gap(result: Record, target: str | None = None) -> str:

@@ -22,6 +22,7 @@ SHORTER = {
         "--data.val_instances=20",
         "--data.test_instances=20",
     ],
+    "configs/tsp_self_taught.yaml": ["--trainer.max_steps=2", "--data.val_instances=5", "--data.test_instances=5"],
     "fund.yaml": ["--trainer.max_epochs=1"],
 }
 LAST_ROWS = {"portfolio": 40, "reorder": 6 * 50, "battery": 12 * 27}
@@ -55,7 +56,7 @@ def shape(text):
         ("tutorial-routes.md", ["familiar.png", "habits-backtest/legs.csv", "habits.ckpt"]),
         ("own-problem.md", ["safe.ckpt.png", "plan.csv", "fund/version_0/result.json"]),
         ("routing.md", ["towns.png", "towns.json", "day.csv"]),
-        ("tours.md", ["towns.json", "ni/version_0/result.json"]),
+        ("tours.md", ["towns.json", "ni/version_0/result.json", "self/version_0/model.ckpt"]),
         ("commands.md", ["mine.yaml", "sweep/report/report.html"]),
         ("extending.md", ["compare/report/report.html", "legs/version_0/result.json"]),
         ("python.md", ["pump.ckpt", "knapsack-safe.ckpt"]),

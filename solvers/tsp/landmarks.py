@@ -18,6 +18,8 @@ SHARED = 15
 """The feature that is 1 for a token that stands for more than one node."""
 _UNIT_NODES = 10
 _FAR = 1e3
+_LONG_PATH = 100
+"""The features that count nodes grow no further on paths with more nodes than this."""
 
 
 class PathView(NamedTuple):
@@ -135,6 +137,9 @@ def _describe(
     for stop in range(len(places)):
         sizes[tokens[stop]] += 1
         sums[tokens[stop]] += places[stop]
+    centres = sums / sizes
+    # A network that learned on shorter paths has never seen such crowds, so they are counted thinned out.
+    sizes = 1 + (sizes - 1) * min(1.0, (_LONG_PATH + 1) / len(places))
     for token in range(len(stops)):
         place = places[stops[token]]
         row = features[token]
@@ -153,7 +158,7 @@ def _describe(
                 crowd += weight
                 pull += weight * offset
         row[0] = np.log(sizes[token])
-        _squeeze(sums[token] / sizes[token] - place, row[1:4])
+        _squeeze(centres[token] - place, row[1:4])
         _squeeze(place, row[4:7])
         _squeeze(place - places[END], row[7:10])
         away = distances[token, CURRENT]
@@ -169,7 +174,7 @@ def _describe(
         row[19] = np.log1p(crowd)
         row[20] = 2 * pull.real / (crowd + 0.1)
         row[21] = 2 * pull.imag / (crowd + 0.1)
-        row[22] = np.log(min(len(places), 100)) - 3
+        row[22] = np.log(min(len(places), _LONG_PATH)) - 3
     return sizes
 
 

@@ -1,8 +1,10 @@
 """The docs' tables are those of the committed records, and the records are of the runs that the docs describe."""
 
+import pandas as pd
 import pytest
 
 from benchmarks.tsp_tables import CELLS, RECORDS, core_minutes, gaps_table, lineage, read_records, tables
+from surefoot.sweeps.plan import plan
 
 
 @pytest.fixture
@@ -13,7 +15,7 @@ def records():
 def test_the_docs_hold_the_tables_of_the_records(records):
     page = (RECORDS.parent / "results.md").read_text(encoding="utf-8")
     for table in tables(records):
-        assert f"\n\n{table}\n\n" in page, "Paste the output of `python -m benchmarks.tsp_tables` into docs/results.md."
+        assert f"\n{table}\n\n" in page, "Paste the output of `python -m benchmarks.tsp_tables` into docs/results.md."
 
 
 @pytest.mark.parametrize(("heuristic", "nodes"), CELLS)
@@ -44,3 +46,14 @@ def test_the_time_of_the_models_that_a_run_starts_from_counts(records):
     for name, seconds in (("nn20", 60), ("nn50", 120), ("nn100", 30)):
         records[name]["cpu_seconds"] = seconds
     assert core_minutes(records, "nn100") == 3.5
+
+
+def test_self_teaching_at_100_nodes_had_no_teacher_but_nearest_insertion_at_20(records):
+    *later, first = (records[name]["data"] for name in lineage(records, "self100"))
+    assert (first["nodes"], first["heuristic"], first["teacher_rounds"]) == (20, "ni", 1)
+    assert [(data["teacher_rounds"], data["file"]) for data in later] == [(0, None)] * 2
+
+
+def test_the_stored_ablation_has_every_run_of_its_sweep():
+    planned = {f"{run.name}/version_0" for run in plan("configs/sweeps/tsp_ablation.yaml")}
+    assert set(pd.read_csv(RECORDS / "tour-ablation.csv")["run"]) == planned and len(planned) == 18

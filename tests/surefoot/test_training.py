@@ -160,7 +160,8 @@ def test_ctrl_c_stops_a_long_scip_solve():
 
 
 def test_every_packaged_config_parses(capsys):
-    sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in ("paper", "cpu", "smoke", "fair_search", "tsp_fast")]
+    names = ("paper", "cpu", "smoke", "fair_search", "tsp_fast", "tsp_ablation")
+    sweeps = [plan(f"configs/sweeps/{name}.yaml") for name in names]
     runs = {run.configs: run for runs in sweeps for run in runs}.values()
     swept = {config for run in runs for config in run.configs}
     bases = {"odece": ["--config=configs/mdkp_capacity.yaml"], "tsp": ["--config=configs/tsp20_fast.yaml"]}
