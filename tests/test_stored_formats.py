@@ -83,6 +83,11 @@ def test_each_forecaster_with_time_of_format_2_plans_alike_and_is_stored_again(n
     assert f"up to {plan.iloc[0, 0]:%Y-%m-%d}" in repr(policy.update(V2 / "tasks" / task / "observed.csv"))
 
 
+def test_a_pipeline_with_time_of_format_2_that_must_be_fitted_again_plans_alike(monkeypatch):
+    monkeypatch.setattr("odece.forecasting.estimators.fitted_from_data", lambda _: None)
+    assert_plans_alike(surefoot.load(V2 / "pipeline-timed.ckpt"), "heating", "pipeline-timed")
+
+
 def test_a_correction_of_format_2_still_moves_the_forecasts():
     plan = surefoot.load(V2 / "corrected.ckpt").decide(V2 / "tasks/pump/tomorrow.csv", explain=True)
     known = pd.read_csv(V2 / "corrected-explained.csv").filter(like="forecast_")

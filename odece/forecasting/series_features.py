@@ -72,10 +72,12 @@ class Encoding:
     """(G + 1, C, K, conditions) see `find_closures`"""
     least: np.ndarray | float = 0.0
     """(K,) the smallest outcome other than zero. No series is measured in much finer units."""
+    selective: bool = False
+    """Whether the periods that would mislead a learner are left out of its lessons."""
 
     @classmethod
     def fit(cls, layout: Layout, panel: Panel, root: bool, extras: bool) -> "Encoding":
-        """`extras` allows `wide` and `last_year`."""
+        """`extras` allows `wide`, `last_year` and `selective`."""
         groups = np.flatnonzero(panel.present.any(1))[-1] + 1
         panel = Panel(panel.groups[:groups], panel.first, panel.values[:groups], panel.present[:groups])
         wide = extras and bool(groups * len(layout.levels) >= _MANY_SERIES)
@@ -100,7 +102,7 @@ class Encoding:
         signed, young = (values[outcomes] < 0).any(), np.concatenate([young, np.ones_like(young[:1])])
         least = filled(np.fmin.reduce(np.where(values[outcomes] != 0, np.abs(values[outcomes]), np.nan), (0, 1, 2)))
         flags = root, bool(signed), bool(yearly), wide, bool(last_year)
-        return cls(*flags, limits, centre, scale, young, closures, least)
+        return cls(*flags, limits, centre, scale, young, closures, least, extras)
 
     def rows_of(self, groups: int) -> np.ndarray:
         """The row of each of a panel's groups. Groups that came after the fit stand last in a panel."""
@@ -152,10 +154,11 @@ class Encoding:
         # A lone wild outcome is not learned from.
         target = np.where(np.isnan(taken(values, targets - start)[outcomes]), np.nan, (present - level)[outcomes])
         target /= size
-        if not self.wide:
-            target[_after_jumps(own[0][..., 0], own[0][..., 2])] = np.nan
-        # Nor is one with no past to be measured from. In a series with a trend, it would outweigh all the others.
-        target[np.isnan(lags.mean(RECENT if self.wide else values.shape[1])[outcomes])] = np.nan
+        if self.selective:
+            # Nor is one with no past to be measured from. In a series with a trend, it would outweigh all the others.
+            target[np.isnan(lags.mean(RECENT if self.wide else values.shape[1])[outcomes])] = np.nan
+            if not self.wide:
+                target[_after_jumps(own[0][..., 0], own[0][..., 2])] = np.nan
         unit = np.where(closure | silent, 0.0, scale[outcomes] * size)
         return Design(np.concatenate([*own, *parts], 4), np.where(unit > 0, target, np.nan), height, unit)
 
