@@ -19,8 +19,9 @@ from odece.policies.tuning import meeting_margin, needed_margins, normal_margin,
 
 _TIE = 0.5
 """A gain of fewer standard errors than this is a tie."""
-_LEAD, _SLOW_LEAD = 0.005, 0.03
-"""The share of the squared errors that a candidate must save. Trees and networks take far longer, so must save more."""
+_LEAD, _SLOW_LEAD = 0.005, 0.015
+"""The share of the squared errors that a candidate must save. Trees and networks take far longer, so they must save
+more, and twice that if the history has `_MANY_OUTCOMES`."""
 _WORST_BREACH = 5
 """In spreads. Larger ones are the data's faults more than the forecast's."""
 _ERRORS, _VALUES = 100, 3_000_000
@@ -62,13 +63,13 @@ def run_contest(
 
     candidates = _candidates(planner, history, name, arguments, template, lambda: leader)
     leader = next(candidates)
-    least = None
+    least, slow_lead = None, _SLOW_LEAD * (2 if history.outcomes.size >= _MANY_OUTCOMES else 1)
     for candidate in tqdm(candidates, desc="Comparing forecasters", unit=" tried", leave=False, delay=3, disable=None):
         is_slow = name == "auto" and candidate.learners[-1].kind != "ridge"
         # Costs are a noisy guide, so a lead must show in the errors too, but for a ridge that forecasts costs.
-        lead = _SLOW_LEAD if is_slow else None if planner.problem.unknown_costs else _LEAD
+        lead = slow_lead if is_slow else None if planner.problem.unknown_costs else _LEAD
         # One that falls short on the latest quarter is not worth the other three.
-        if error_ratio(candidate, False) >= (1 - _SLOW_LEAD / 2 if is_slow else 1.03):
+        if error_ratio(candidate, False) >= (1 - slow_lead / 2 if is_slow else 1.03):
             continue
         if lead is not None and error_ratio(candidate, True) > 1 - lead:
             continue
