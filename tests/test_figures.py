@@ -13,7 +13,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 FIGURE = re.compile(r"(?<![\w.])\d+\.\d+(?![\w]|\.\d)")
 """A number with decimals, which is not part of a version."""
 NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|\]\([^)]*\)", re.DOTALL)
-ELSEWHERE = ("Back-tests on real data", "Planners' habits", "Habits on a real log")
+ELSEWHERE = ("Planners' habits", "Habits on a real log")
 
 
 @pytest.fixture(scope="module")
