@@ -5,6 +5,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from datamodules.series.layout import Layout
 from datamodules.series.panel import mean_of
+from odece.decisions.errors import even_shares
 
 _ROUNDS = 30
 _LEAST_SHARE = 0.15
@@ -12,7 +13,6 @@ _LEAST_SHARE = 0.15
 _PULLS = (0.0, 0.5, 1.0)
 """Forecasts are tried this far toward their series' mean. The noise in those from a short history would else pass for
 the outcomes' own and raise the estimates, from which the next forecasts learn."""
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def estimates(
@@ -25,7 +25,7 @@ def estimates(
     """
     drawn, columns = np.full(logged.shape, np.nan), np.array([each.column for each in layout.unknown])
     group, unknown = np.arange(len(logged))[:, None, None], np.arange(len(columns))
-    shares = (periods[:, None] * _GOLDEN + group * 2**0.5 + unknown * 3**0.5) % 1 * 0.98 + 0.01
+    shares = even_shares(periods[:, None], group, unknown)
     for column in np.unique(columns[flags.any((0, 1))]):
         used = ~np.isnan(forecasts + logged) & (columns == column) & ~((flags | (forecasts == 0)) & (logged == 0))
         if not (used & flags).any():

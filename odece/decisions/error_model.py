@@ -119,9 +119,8 @@ class ErrorModel:
             stated = counts.quantiles(mean[slow], variance[slow], paths.shape[1])
             is_long = (~np.isnan(outcomes - past)).sum(1)[groups][slow] >= _FEWEST_PERIODS
             seen = np.sort(own, 1).round()
-            np.put_along_axis(
-                own, order, np.where((is_long & counts.is_refuted(seen, stated))[:, None], seen, stated), 1
-            )
+            keeps_its_own = is_long & counts.is_refuted(seen, stated)
+            np.put_along_axis(own, order, np.where(keeps_its_own[:, None], seen, stated), 1)
             paths.swapaxes(1, 2)[slow] = own * self.units[np.nonzero(slow)[1], None]
 
     @cached_property

@@ -93,7 +93,8 @@ def at_level(
     then, wanted = size(past, slice(None)), size(now[:, None], groups)
     scaled = (errors / then)[groups] * wanted
     limit = _ORDINARY * quantile_of(np.abs(errors) / then, 0.5)[groups] * wanted
-    if (spiked := np.nonzero((np.abs(scaled) > limit) & (limit > 0)))[0].size:
+    spiked = np.nonzero((np.abs(scaled) > limit) & (limit > 0))
+    if len(spiked[0]):
         # The excess of a spike is scaled only as far as the level itself clearly differs.
         row, period, column = spiked
         limit, growth = limit[row, 0, column], np.log(wanted[row, 0, column] / then[groups[row], period, column])
@@ -195,6 +196,12 @@ def quantile_of(values: np.ndarray, share: float) -> np.ndarray:
     """(B, 1, D) of the values that are not NaN, along the second axis."""
     places = (share * ((~np.isnan(values)).sum(1, keepdims=True) - 1)).clip(min=0).round().astype(int)
     return np.take_along_axis(np.sort(values, 1), places, 1)
+
+
+def even_shares(*indices: np.ndarray) -> np.ndarray:
+    """Shares from 0.01 to 0.99 that are always the same, and spread evenly along each of up to three `indices`."""
+    steps = (5**0.5 - 1) / 2, 2**0.5, 3**0.5
+    return np.asarray(sum(index * step for index, step in zip(indices, steps, strict=False))) % 1 * 0.98 + 0.01
 
 
 @lru_cache(8)

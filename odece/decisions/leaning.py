@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from odece.decisions.errors import even_shares
 from odece.decisions.prospects import Dials, Prospect
 from solvers.problems import LinearProblem
 from solvers.problems.base import width
@@ -11,7 +12,6 @@ PRICE_RATE = 2
 """The price of a failure grows by this power of e for each unit of the margin, as the odds against one do."""
 _WIDEST_PRICED = 3
 """Beyond this margin no path is left to fail on, so the paths are stretched instead."""
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Leaning:
@@ -40,7 +40,7 @@ class Leaning:
         moved += shift * deviation * np.tile(self.directions, horizon)[:, None]
         units = np.tile(self.units, horizon)[:, None]
         if not np.isnan(units).all():
-            points = (np.arange(paths.shape[2]) * _GOLDEN + np.arange(len(units))[:, None] * 2**0.5) % 1 * 0.98 + 0.01
+            points = even_shares(np.arange(paths.shape[2]), np.arange(len(units))[:, None])
             moved = np.where(np.isnan(units) | (deviation == 0), moved, np.floor(moved / units + points) * units)
         return np.ascontiguousarray(moved.clip(np.where(paths.min(2, keepdims=True) >= 0, 0, -np.inf)))
 
