@@ -17,6 +17,8 @@ from surefoot.habits import backtest_routes
 START, PAPER_START = "2018-05-29", "2018-06-27"
 LEFT_OUT = ("2018-06-29", "2018-06-30", "2018-07-01")
 """The paper does not test on these days."""
+PUBLISHED = {"their network": 18.0, "weekday counts": 18.6, "the shortest plan": 73.1}
+"""The percentage of legs missed on the paper's test days."""
 
 
 def main(folder: str, output: str | None = None) -> None:
@@ -29,6 +31,7 @@ def main(folder: str, output: str | None = None) -> None:
         shares = [100 * np.array([day[key] for day in part]) for part in parts]
         cells = (f"{each.mean():.1f} ({each.std(ddof=1) / len(each) ** 0.5:.1f})" for each in shares)
         print_row(key.removesuffix("legs_missed").rstrip("_") or "habits", *cells)
+    print("\nPublished for the later days:", ", ".join(f"{share} by {way}" for way, share in PUBLISHED.items()))
     print_header(f"Familiarity, all {figures['days']} days", "Legs missed, %", "km")
     for point in figures["curve"]:
         print_row(point["familiarity"], f"{100 * point['legs_missed']:.1f}", f"{point['mean_length']:.0f}")

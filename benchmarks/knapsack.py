@@ -80,7 +80,7 @@ def compare(name: str, programs: Programs) -> float:
         objectives, seconds = np.array([solve(*one) for one in zip(*sample, strict=True)]).T
         np.testing.assert_allclose(solve_linear(*sample, *BINARY).objective, objectives, rtol=tolerance)
         others.append(seconds.mean())
-        cells += [f"{1e3 * seconds.mean():.0f}", f"{seconds.mean() / ours:.0f}"]
+        cells += [f"{1e3 * seconds.mean():.0f}", f"{seconds.mean() / ours:,.0f}"]
     many = [np.resize(part, (max(len(part), 9000), *part.shape[1:])) for part in programs]
     solves = (partial(solve_linear, *many, *BINARY, threads=count) for count in (1, 2))
     one, two = (fastest(solve, 5, time.perf_counter) for solve in solves)
@@ -90,14 +90,14 @@ def compare(name: str, programs: Programs) -> float:
 
 def main() -> None:
     predicted = predicted_programs()
-    print_header("Knapsacks", "Ours, ms", "SCIP, ms", "Ratio", "HiGHS, ms", "Ratio", "Ours on all, ms", "Two threads")
+    print_header("Instances", "Ours", "SCIP", "Ratio", "HiGHS", "Ratio", "Ours on all", "Gain from two threads")
     compare("Weights, true", true_programs(KnapsackWeights()))
     compare("Capacities, true", true_programs(KnapsackCapacities()))
     in_scip = len(predicted[0]) * compare("Weights, predicted", predicted)
     with tempfile.TemporaryDirectory() as scratch:
         run = fit(Path(scratch), "--config=configs/mdkp_weights.yaml")
-    print_header("Whole run, s", "Peak memory, MB", f"Its {len(predicted[0])} predicted solves in SCIP, s", "Ratio")
-    print_row(f"{run.seconds:.1f}", f"{run.megabytes:.0f}", f"{in_scip:.0f}", f"{in_scip / run.seconds:.0f}")
+    print_header("Whole run, s", "Peak memory, MB", f"Its {len(predicted[0]):,} predicted solves in SCIP, s", "Ratio")
+    print_row(f"{run.seconds:.1f}", f"{run.megabytes:.0f}", f"{in_scip:,.0f}", f"{in_scip / run.seconds:.0f}")
 
 
 if __name__ == "__main__":

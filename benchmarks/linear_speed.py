@@ -67,15 +67,17 @@ def by_us(case: families.Case) -> float:
 
 
 def compare_families() -> None:
-    print_header("Family", "Rows", "Variables", "Fits the compiled solver", "Ours, ms", "HiGHS, ms", "Ours / HiGHS")
+    """A star marks a size too large for the compiled solver."""
+    print_header("Family", "Variables", "Ours, ms", "Ours / HiGHS")
     by_us(families.lot_sizing(np.random.default_rng(0), 3, 0))
     for family, sizes in SIZES.items():
+        figures = []
         for size in sizes:
             cases = [family(np.random.default_rng(seed), size, 0) for seed in range(SAMPLE)]
             ours, theirs = (1e3 * np.median([solve(case) for case in cases]) for solve in (by_us, by_highs))
             m, n = cases[0].A.shape
-            fits = "yes" if (m + 1) * n <= MOST_CELLS else "no"
-            print_row(family.__name__, m, n, fits, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+            figures.append((f"{n}{'' if (m + 1) * n <= MOST_CELLS else '*'}", f"{ours:.1f}", f"{ours / theirs:.2f}"))
+        print_row(family.__name__.replace("_", " ").capitalize(), *map(", ".join, zip(*figures, strict=True)))
 
 
 def compare_days(path: Path, row: str, demands: np.ndarray) -> None:
@@ -105,16 +107,17 @@ def compare_days(path: Path, row: str, demands: np.ndarray) -> None:
     batch = fastest(lambda: ours(demands)) / len(demands)
     single = fastest(lambda: [ours(day[None]) for day in demands]) / len(demands)
     scip = fastest(lambda: ours(demands[:20], "scip"), 1) / 20
-    print_row(
-        path.name, *(f"{1e3 * seconds:.2f}" for seconds in (batch, single, theirs, scip)), f"{theirs / batch:.1f}"
-    )
+    times = (f"{1e3 * seconds:.2f}" for seconds in (batch, single, theirs, scip))
+    size = solver.getNumCol(), solver.getNumRow()
+    print_row(path.stem.capitalize(), len(demands), *size, *times, f"{theirs / batch:.1f}")
 
 
 def compare_power(folder: Path) -> None:
     history = pd.read_csv(folder / "history.csv")
     days = (history["load"] - history["wind"]).to_numpy().reshape(-1, 24)
     days = days[np.isfinite(days).all(1)]
-    print_header("Model", "Batch, ms", "One a call, ms", "Cold HiGHS, ms", "`scip`, ms", "HiGHS / batch")
+    times = "In a batch", "One a call", "Cold HiGHS", '`backend="scip"`'
+    print_header("Model", "Days", "Variables", "Rows", *times, "HiGHS / batch")
     compare_days(folder / "dispatch.lp", "demand", days)
     compare_days(folder / "commitment.lp", "bal", days[::40])
 

@@ -45,7 +45,7 @@ def large(scratch: Path, variables: int = 2000, rows: int = 1000, unknowns: int 
     run = fit(scratch, TABLE, f"--data.task={scratch / 'large.yaml'}", "--trainer.max_epochs=2")
     print_header("Model", "Seconds", "Peak memory, MB", "Steps", "Regret at 5%")
     figures = f"{run.seconds:.0f}", f"{run.megabytes:.0f}", run.result["steps"], f"{run.result['matched_regret']:.4f}"
-    print_row(f"{variables} variables, {rows} rows, {unknowns} unknowns", *figures)
+    print_row(f"{variables:,} variables, {rows:,} rows, {unknowns} unknowns", *figures)
 
 
 def rows(scratch: Path) -> None:
@@ -55,7 +55,7 @@ def rows(scratch: Path) -> None:
     for count in (10_000, 30_000, 100_000):
         write(scratch / "blend" / "history.csv", blend(count, np.random.default_rng(count)))
         run = fit(scratch, TABLE, f"--data.task={scratch / 'blend' / 'task.yaml'}")
-        print_row(count, f"{run.seconds:.0f}", f"{run.megabytes:.0f}", f"{run.result['matched_regret']:.4f}")
+        print_row(f"{count:,}", f"{run.seconds:.0f}", f"{run.megabytes:.0f}", f"{run.result['matched_regret']:.4f}")
 
 
 if __name__ == "__main__":

@@ -25,11 +25,14 @@ def verdict(case: Case, backend: Backend = "auto") -> str:
 
 def main(count: int = 20_000, first: int = 0) -> None:
     print_header("Family", "Programs", "Wrong", "Refused", "Mean, ms")
+    total: Counter[str] = Counter()
     for place, family in enumerate(SMALL_SIZES):
         seeds, began = range(first + place, first + count, len(SMALL_SIZES)), time.process_time()
         verdicts = Counter(verdict(strained(family, seed)) for seed in seeds)
         milliseconds = 1e3 * (time.process_time() - began) / len(seeds)
         print_row(family.__name__, len(seeds), verdicts["wrong"], verdicts["refused"], f"{milliseconds:.1f}")
+        total += verdicts
+    print_row("All", f"{total.total():,}", total["wrong"], total["refused"], "")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def main() -> None:
             len(batch.tours) for batch in TSPDataModule(100, "nn", cache=f"{scratch}/cache").train_dataloader()
         )
         growth = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-        print_row(f"No model, an epoch of {served}", f"{time.perf_counter() - began:.1f}", f"{growth:.0f} more")
+        print_row(f"No model, an epoch of {served:,}", f"{time.perf_counter() - began:.1f}", f"{growth:.0f} more")
 
 
 if __name__ == "__main__":

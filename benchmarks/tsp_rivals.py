@@ -59,12 +59,13 @@ def main(folder: str) -> None:
     cases = [(f"atsp/{name}.atsp", best, None) for name, best in published_optima(Path(folder, "atsp")).items()]
     cases += [("tsplib/pr1002.tsp", published_optima(Path(folder, "tsplib"))["pr1002"], limit) for limit in (None, 10)]
     by_auto(read_instances(Path(folder, cases[0][0]))[0], None)
-    print_header("Instance", "Limit", f"auto, mean of {SEEDS} seeds if no limit", "LKH", "PyVRP")
+    print_header("Instance", "`auto`", "LKH", "PyVRP")
     for file, optimum, limit in cases:
         (instance,) = read_instances(Path(folder, file))
         ours = np.mean([measure(by_auto, instance, optimum, limit, seed) for seed in range(1 if limit else SEEDS)], 0)
         results = [ours, *(measure(rival, instance, optimum, ours[1]) for rival in (by_lkh, by_pyvrp))]
-        print_row(Path(file).stem, limit or "none", *(f"{gap:.2f}%, {seconds:.2f} s" for gap, seconds in results))
+        title = Path(file).stem + (f", `--time_limit {limit}`" if limit else "")
+        print_row(title, *(f"{gap:.2f}%, {seconds:.2f}" for gap, seconds in results))
 
 
 if __name__ == "__main__":

@@ -23,14 +23,14 @@ from solvers.tsp.replanning import NEXT, PENALTY
 from surefoot.routing import find_tours
 
 
-def measure(route, instances: list[Instance], optima: np.ndarray) -> tuple[str, str]:
-    """The mean gap in percent, and the milliseconds of CPU for an instance."""
+def measure(route, instances: list[Instance], optima: np.ndarray) -> str:
+    """The mean gap, and the milliseconds of CPU for an instance."""
     route(instances[:1])
     began = time.process_time()
     tours = route(instances)
     seconds = time.process_time() - began
     lengths = np.array([instance.length(tour) for instance, tour in zip(instances, tours, strict=True)])
-    return f"{100 * (lengths / optima - 1).mean():.3f}", f"{1e3 * seconds / len(instances):.3g}"
+    return f"{(lengths / optima - 1).mean():z.2%}, {1e3 * seconds / len(instances):,.1f}"
 
 
 def uniform_instances(folder: Path, nodes: int, most: int | None = None) -> tuple[list[Instance], np.ndarray]:
@@ -81,22 +81,19 @@ def by_ortools(instances: list[Instance], seconds: float | None) -> list[np.ndar
 
 
 def table(folder: Path, count: int = 30) -> None:
-    routes = {"model": partial(find_tours, method="model"), "bound": along_the_bound}
-    routes |= {method: partial(find_tours, method=method) for method in ("nn", "ni", "fi")}
-    rows = {
-        f"{name}, {candidates}{', polished' * polish}": partial(route, candidates=candidates, polish=polish)
-        for name, route in routes.items()
-        for candidates, polish in ((1, False), (64, False), (64, True))
-    }
-    rows |= {
-        "sa, 1": partial(find_tours, method="sa"),
-        "sa, 1, polished": partial(find_tours, method="sa", polish=True),
-    }
-    rows |= {method: partial(find_tours, method=method) for method in ("ils", "auto", "exact")}
-    rows |= {"OR-Tools": partial(by_ortools, seconds=None), "OR-Tools, guided": partial(by_ortools, seconds=0.5)}
-    print_header(f"Method and candidates, first {count} of N = 100", "Gap %", "ms")
-    for name, route in rows.items():
-        print_row(name, *measure(route, *uniform_instances(folder, 100, count)))
+    instances, optima = uniform_instances(folder, 100, count)
+    print_header(f"Method, on {count} instances", "One tour", "64 candidates", "64 candidates, polished")
+    many = {"The shipped model": partial(find_tours, method="model"), "Its bound, with no network": along_the_bound}
+    many |= {f"`{method}`": partial(find_tours, method=method) for method in ("nn", "ni", "fi")}
+    for name, route in many.items():
+        efforts = [(1, False), (64, False), (64, True)]
+        routes = (partial(route, candidates=candidates, polish=polish) for candidates, polish in efforts)
+        print_row(name, *(measure(each, instances, optima) for each in routes))
+    single = {f"`{method}`": partial(find_tours, method=method) for method in ("sa", "ils", "auto", "exact")}
+    single["OR-Tools' routing, by default"] = partial(by_ortools, seconds=None)
+    single["OR-Tools' guided local search, for half a second"] = partial(by_ortools, seconds=0.5)
+    for name, route in single.items():
+        print_row(name, measure(route, instances, optima), "", "")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def annealing(nodes: int) -> None:
     package = Swaps(distances)
     package.Tmax, package.Tmin, package.steps = settings = schedule(distances)
     ours, theirs = fastest(lambda: anneal(distances, *settings, np.uint64(1)), 5), fastest(package.anneal, 1)
-    print_row(f"Annealing a tour, N = {nodes}", f"{1e3 * ours:.1f}", f"{1e3 * theirs:.0f}", f"{theirs / ours:.0f}")
+    print_row(f"Annealing a tour, N = {nodes}", f"{1e3 * ours:.1f}", f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.0f}")
 
 
 def main() -> None:

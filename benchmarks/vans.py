@@ -37,7 +37,7 @@ def best_known(folder: Path, name: str) -> float:
 
 
 def beside_the_best(folder: Path, seed: int) -> None:
-    print_header(f"In {SECONDS} s", "Best known", "Ours", "Plain PyVRP")
+    print_header(f"Above the best known, in {SECONDS} s", "Ours", "Plain PyVRP")
     for name in ("RC208", "X-n101-k25", "RC2_10_5"):
         best = best_known(folder, name)
         ours = route(folder / f"{name}.vrp", time_limit=SECONDS, seed=seed).length
@@ -45,7 +45,7 @@ def beside_the_best(folder: Path, seed: int) -> None:
         if name == "RC2_10_5":
             data = pyvrp.read(folder / f"{name}.vrp", "dimacs")
             plain = f"{pyvrp.solve(data, MaxRuntime(SECONDS), seed, collect_stats=False).cost() / 10 / best - 1:.2%}"
-        print_row(name, best, f"{ours / best - 1:z.2%}", plain)
+        print_row(name, f"{ours / best - 1:z.2%}", plain)
 
 
 def worst_late_share(plan: Plan, delays: Delays, days: int = 50_000) -> float:
@@ -79,7 +79,7 @@ def beside_even_padding(
     best = best or min(plan.length for plan in plans.values())
     for title, plan in plans.items():
         shares = (f"{worst_late_share(plan, half):.1%}" for half in halves)
-        print_row(title, f"{plan.length:.1f}", f"{plan.length / best - 1:z.2%}", *shares)
+        print_row(title, f"{plan.length:.1f}", f"{plan.length / best - 1:z.1%}", *shares)
 
 
 def risk(folder: Path, seed: int) -> None:
