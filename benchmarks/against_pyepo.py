@@ -95,7 +95,8 @@ def compare_regret() -> None:
             data = TheirData(degree=degree, seed=seed)
             regrets["PyEPO's SPO+"][degree].append(100 * Rival(data, "Gurobi").regret())
             for name, (kind, epochs, settings) in methods.items():
-                curve = train(data, kind, epochs, **settings).trade_off(data.split("test"))
+                policy = train(data, kind, epochs, **settings).policy
+                curve = policy.safety.curve(policy.sample(data.split("test")))
                 regrets[name][degree].append(100 * curve.at(0).regret)
     print_header("Normalised regret, %", *(f"Degree {degree}" for degree in DEGREES))
     for name, by_degree in regrets.items():

@@ -14,7 +14,12 @@ from benchmarks.measuring import print_header, print_row, run_python
 def main(folder: str) -> None:
     commands = {
         "`surefoot route` on pr1002": ["route", f"--input={folder}/tsplib/pr1002.tsp", "--output={}/tour.json"],
-        "`surefoot fit` on the reorder example": ["fit", "--task=examples/reorder/task.yaml", "--output={}/run"],
+        "`surefoot fit` on the reorder example": [
+            "fit",
+            "--config=configs/table.yaml",
+            "--data.task=examples/reorder/task.yaml",
+            "--trainer.default_root_dir={}/run",
+        ],
     }
     print_header("Command", "The first time, s", "Afterwards, s")
     for title, words in commands.items():
