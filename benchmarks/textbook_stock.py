@@ -28,10 +28,22 @@ General
  order
 End
 """
-SHELF_KEYS = {
+SHELF_KEYS: dict[str, Any] = {
     "recourse": ["sold", "lost", "left"],
     "state": {"stock": {"row": "shelf", "next": "left"}, "arriving": {"row": "shelf", "next": "order", "delay": 2}},
 }
+FEE = """\\ An order comes the next day, and costs a fee.
+Minimize
+ cost: 0.05 left + 4 lost + {fee} ordering
+Subject To
+ shelf: left + sold = 0
+ demand: sold + lost = 0
+ most: order - 1000 ordering <= 0
+Binary
+ ordering
+End
+"""
+FEE_KEYS = SHELF_KEYS | {"state": SHELF_KEYS["state"] | {"arriving": {"row": "shelf", "next": "order"}}}
 DAIRY = """\\ An order comes the next day, and keeps for two days. It is either nothing, or at least 12.
 Minimize
  cost: order + 0.05 kept + 0.2 wasted + 3 lost
@@ -149,6 +161,25 @@ def perishables() -> None:
         print_row(title, *(f"{in_the_dairy(rule, demand[KNOWN:]):.2f}" for rule in (ours, best)))
 
 
+def with_a_fee(rule: Rule, demand: np.ndarray, fee: float) -> float:
+    """The mean cost of a day."""
+    left, arriving, costs = np.zeros(ITEMS), np.zeros(ITEMS), []
+    for wanted in demand:
+        order, shelf = rule(left, arriving), left + arriving
+        left, arriving = (shelf - wanted).clip(min=0), order
+        costs.append(0.05 * left + 4 * (wanted - shelf).clip(min=0) + fee * (order > 0))
+    return float(np.mean(costs[WARMING:]))
+
+
+def fees() -> None:
+    print_header("A fee for each order", "Surefoot", "With a horizon of 6", "The best reorder point and level")
+    demand, fee = demands(10), 100
+    rules = [reorder_point(*pair) for pair in product(range(8, 26), range(100, 300, 5))]
+    best = min(rules, key=lambda rule: with_a_fee(rule, demand[:KNOWN], fee))
+    ours = [as_rule(our_plans(FEE.format(fee=fee), FEE_KEYS | keys, demand)) for keys in ({}, {"horizon": 6})]
+    print_row(fee, *(f"{with_a_fee(rule, demand[KNOWN:], fee):.2f}" for rule in (*ours, best)))
+
+
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ["lost_sales", "service_level", "perishables"]:
+    for chosen in sys.argv[1:] or ["lost_sales", "service_level", "perishables", "fees"]:
         globals()[chosen]()

@@ -10,7 +10,7 @@ import numpy as np
 
 from odece.decisions.chains import recourse_of
 from odece.decisions.first_cuts import FirstCuts
-from odece.decisions.unrolling import DEAREST, Unrolled
+from odece.decisions.unrolling import CHEAPEST, DEAREST, Unrolled
 from solvers.linear import solve_batch
 from solvers.nearly_optimal import GAP as NEAR_GAP
 from solvers.nearly_optimal import nearly_optimal
@@ -125,6 +125,9 @@ class _Search:
         self.early = early = _programs(program.early, fixed)
         self.unit = fixed[:, DEAREST, None]
         """The master counts the chains' costs in this unit."""
+        if program.unrolled.has_later_switches:
+            # Beside a fee, the slopes of the cuts would be so small that rounding spoils the master.
+            self.unit = np.sqrt(self.unit * fixed[:, CHEAPEST, None])
         self.costs = np.hstack([early.c, np.repeat(self.unit, chains, 1)])
         ends = zip(early.domain, (-np.inf, np.inf, False), strict=True)
         self.domain = Domain(*(np.append(part, np.full(chains, end)) for part, end in ends))
@@ -150,13 +153,16 @@ class _Search:
         if (first_cuts := self.program.first_cuts) is not None:
             self._cut_at(first_cuts.links(self.fixed, self.paths, len(self.program.links)))
         radius = 0.5 * np.abs(self.best[:, self.boxed]) + self.paths.std(2).mean(1, keepdims=True)
-        self._improve(radius, False, _MOST_ROUNDS, max(gap, _TRIAL_GAP * (integer and not self.program.is_large)))
+        # As fractions, switches lead to plans so unlike the whole ones that their cuts are of no use.
+        if self.program.is_large or not self.program.unrolled.has_later_switches:
+            self._improve(radius, False, _MOST_ROUNDS, max(gap, _TRIAL_GAP * (integer and not self.program.is_large)))
         if integer:
             whole = self.early.domain.integer
             self.least[(np.abs(self.best - self.best.round())[:, whole] > 1e-9).any(1)] = np.inf
             self.best[:, whole] = self.best[:, whole].round() + 0.0
         if integer or len(self.boxed):
-            radius = _WIDE * (radius + np.abs(self.early.entries).max(1, initial=1, keepdims=True))
+            # A positive entry may force a link that far, as a minimum order does. A big-M is negative, and only allows.
+            radius = _WIDE * (radius + self.early.entries.max(1, initial=1, keepdims=True))
             rounds, gap = (_THEIR_ROUNDS, NEAR_GAP) if integer and self.program.is_large else (_MOST_ROUNDS, gap)
             self._improve(radius, integer, rounds, gap)
 

@@ -47,7 +47,7 @@ class Plan(NamedTuple):
 
 
 def horizon_of(layout: Layout) -> int:
-    """By default it outlasts the longest delay by two periods. With no longer delay it is a day, or six periods."""
+    """The stated one, or else the shortest: two periods past the longest delay, a day, or with no longer delay six."""
     delay = max((len(each.slots) for each in layout.carried), default=0)
     if layout.timing.horizon or not delay:
         return layout.timing.horizon or 1
@@ -58,9 +58,11 @@ def horizon_of(layout: Layout) -> int:
 class PeriodPlanner:
     """`units` (U,) are the amounts of which the unknowns are whole multiples, or NaN."""
 
-    def __init__(self, problem: Problem, layout: Layout, by_rows: bool, units: np.ndarray, settings: Settings) -> None:
+    def __init__(
+        self, problem: Problem, layout: Layout, by_rows: bool, units: np.ndarray, settings: Settings, horizon: int
+    ) -> None:
         self.problem, self.layout, self.units, self.settings = problem, layout, units, settings
-        self.horizon, self.core, self.rows = horizon_of(layout), linear_core(problem), HardRows(problem)
+        self.horizon, self.core, self.rows = horizon, linear_core(problem), HardRows(problem)
         self.settler = Settler(problem, by_rows, layout.timing.failure, [each.next for each in layout.carried])
         self.recourse = problem.recourse if isinstance(problem, TwoStageProblem) else np.zeros(0, int)
         general = problem.general if isinstance(problem, TwoStageProblem) else self.recourse
@@ -83,7 +85,9 @@ class PeriodPlanner:
 
     def _program(self, yielding: bool) -> HorizonProgram:
         assert self.core is not None
-        return HorizonProgram(Unrolled(self.core, self.recourse, self.layout, self.horizon, yielding))
+        # `looking_far_enough` takes a longer horizon only if it does better even so.
+        sparse = self.horizon > horizon_of(self.layout)
+        return HorizonProgram(Unrolled(self.core, self.recourse, self.layout, self.horizon, yielding, sparse))
 
     @cached_property
     def _yielding(self) -> HorizonProgram:
@@ -108,7 +112,10 @@ class PeriodPlanner:
         relaxed: Problem = without_integers(core)
         if isinstance(problem, TwoStageProblem):
             relaxed = TwoStageProblem(without_integers(core), problem.recourse.tolist(), problem.added)
-        return PeriodPlanner(relaxed, self.layout, self.settler.by_rows, self.units, self.settings)
+        return PeriodPlanner(relaxed, self.layout, self.settler.by_rows, self.units, self.settings, self.horizon)
+
+    def with_horizon(self, horizon: int) -> "PeriodPlanner":
+        return PeriodPlanner(self.problem, self.layout, self.settler.by_rows, self.units, self.settings, horizon)
 
     def with_state(self, known: np.ndarray, state: np.ndarray) -> np.ndarray:
         """The problem's known parameters: the period's own (B, K), and what is carried into it."""

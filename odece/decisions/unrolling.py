@@ -21,8 +21,7 @@ from surefoot_base.errors import InputError
 FAILURE, BREACH, DEAREST, CHEAPEST = range(1, 5)
 """Parameters after `ONE`: the prices of a failure and of a breach, and the model's largest and smallest cost."""
 MAX_TERMS = 5_000_000
-_MOST_SWITCHES = 16
-"""Binary variables stay whole in later periods too, up to this many over the horizon."""
+_MOST_SWITCHES, _MOST_SPARSE_SWITCHES = 16, 10
 LAST_RESORT = 1e3
 """When recourse is chosen, a failure costs this many times the dearest cost, and a breach as many times that."""
 TIE_BREAK = 1e-5
@@ -48,10 +47,12 @@ class Unrolled:
 
     The parameters are `ONE`, the four prices, the state's slots, the tightening of the first period's hard rows, the
     known numbers of each period, and the mean unknowns of each. With `yielding`, early rows may be breached too, but
-    for the sure ones of the first period.
+    for the sure ones of the first period. `_domain` says what `sparse` does.
     """
 
-    def __init__(self, core: LinearProblem, recourse: np.ndarray, layout: Layout, horizon: int, yielding: bool) -> None:
+    def __init__(
+        self, core: LinearProblem, recourse: np.ndarray, layout: Layout, horizon: int, yielding: bool, sparse: bool
+    ) -> None:
         self.n, self.m, self.horizon = len(core.variables), len(core.all_rows), horizon
         if len(core.terms.row) * horizon > MAX_TERMS:
             raise InputError(
@@ -72,15 +73,31 @@ class Unrolled:
         self.late, self.late_rows = self._late(recourse, core.domain.integer)
         self.own_period = periods == self.terms.column // self.n
 
-        lower, upper, integer = (np.tile(part, horizon) for part in core.domain)
-        first_period = np.arange(horizon * self.n) < self.n
-        # As a fraction, a later switch would cost next to nothing, and so it would always seem best to wait.
-        switches = integer & (lower == 0) & (upper == 1)
-        whole = first_period | (switches & (np.cumsum(switches) <= _MOST_SWITCHES))
-        self.domain = Domain(lower, upper, integer & whole & ~self.late)
+        self.domain = self._domain(core.domain, terms, sparse)
         self.has_later_switches = bool(self.domain.integer[self.n :].any())
         rows = np.arange(horizon * self.m)
         self.breachable = self.late_rows | (yielding & ((rows >= self.m) | np.isin(rows, self.hard)))
+
+    def _domain(self, domain: Domain, terms: Terms, sparse: bool) -> Domain:
+        """Integers are whole in the first period. In later ones only *switches* are: binary variables and, if `sparse`,
+        counts of packs. As a fraction, a later switch would cost next to nothing, so it would always seem best to wait.
+
+        If `sparse`, they are off but for the periods 1, 2, 4, 8 and so on ahead, or just the next if they are many. So
+        a few reach far, and an order still covers nearly the best number of periods.
+        """
+        lower, upper, integer = (np.tile(part, self.horizon) for part in domain)
+        ahead, column = np.divmod(np.arange(self.horizon * self.n), self.n)
+        switches = integer & (lower == 0) & (upper == 1)
+        if sparse:
+            packs = terms.column[(terms.row != OBJECTIVE) & (np.abs(terms.factor) > 1)]
+            switches |= integer & (lower == 0) & np.isin(column, packs) & ~self.late
+            whole = switches & (ahead & (ahead - 1) == 0)
+            if whole.sum() > _MOST_SPARSE_SWITCHES:
+                whole &= ahead == 1
+            upper = np.where(switches & ~whole & (ahead > 0), 0.0, upper)
+        else:
+            whole = switches & (np.cumsum(switches) <= _MOST_SWITCHES)
+        return Domain(lower, upper, integer & (whole | (ahead == 0)) & ~self.late)
 
     def _repeated(self, core: LinearProblem, terms: Terms, layout: Layout) -> tuple[Terms, np.ndarray]:
         """The terms of all periods, and the period of each."""

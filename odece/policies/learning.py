@@ -9,7 +9,7 @@ from torch import nn
 from datamodules.instances import Schema
 from datamodules.series.history import History
 from odece.decisions.counts import unit_of
-from odece.decisions.period_planner import PeriodPlanner
+from odece.decisions.period_planner import PeriodPlanner, horizon_of
 from odece.forecasting import estimators
 from odece.forecasting.forecaster import Forecaster, UsersMethod
 from odece.forecasting.methods import Method
@@ -18,6 +18,7 @@ from odece.forecasting.series import Candidate
 from odece.forecasting.series_learners import POOLED
 from odece.forecasting.threads import one_thread
 from odece.policies.contest import run_contest
+from odece.policies.horizon_choice import looking_far_enough
 from odece.policies.past_forecasts import PastForecasts
 from odece.policies.record import Record
 from odece.policies.tracker import Tracker, estimate_censored
@@ -39,7 +40,8 @@ def fit_tracker(
     units = np.array(by_column)[[each.column for each in layout.unknown]]
     if rows.censored is not None and rows.values[..., layout.first_unknown :][rows.censored].any():
         history = _with_estimates(history, units)
-    planner = PeriodPlanner(schema.problem, layout, schema.measure == "rows", units, settings)
+    planner = PeriodPlanner(schema.problem, layout, schema.measure == "rows", units, settings, horizon_of(layout))
+    planner = looking_far_enough(planner, history)
     trial = planner.for_trials()
 
     method: Method

@@ -60,7 +60,8 @@ class Tracker:
 
     @cached_property
     def planner(self) -> PeriodPlanner:
-        return PeriodPlanner(self.schema.problem, self.layout, self.schema.measure == "rows", self.units, self.settings)
+        by_rows, horizon = self.schema.measure == "rows", self.forecasts.table.shape[2]
+        return PeriodPlanner(self.schema.problem, self.layout, by_rows, self.units, self.settings, horizon)
 
     def known(self, last: int) -> History:
         """What was known once a period had ended. The latest few are kept, since screening them takes time."""
