@@ -25,8 +25,10 @@ SHORTER = {
     "configs/tsp_self_taught.yaml": ["--trainer.max_steps=2", "--data.val_instances=5", "--data.test_instances=5"],
     "fund.yaml": ["--trainer.max_epochs=1"],
 }
-LAST_ROWS = {"portfolio": 40, "reorder": 6 * 50, "battery": 12 * 27}
-"""The histories that are cut short."""
+PORTFOLIO_ROWS = 40
+"""Its history is cut short, since no output rests on it."""
+FIGURE = re.compile(r"(?<![\w:.-])(-?\d+(?:,\d{3})*(?:\.\d+)?)(?![\w:-])")
+"""A number that is no part of a name, a date or a time of day."""
 
 
 def run_block(language, text):
@@ -39,9 +41,27 @@ def run_block(language, text):
             main(words + [option for word in words for option in SHORTER.get(word, [])])
 
 
-def shape(text):
-    """Figures differ a little from machine to machine, and with them the columns' widths."""
-    return " ".join(re.sub(r"-?\d[\d.,]*", "0", text).split())
+def is_printed(line, output):
+    """Seconds are free. Other figures may differ by 3%, or by one in the last decimal, as they do between machines."""
+    line, output = (" ".join(re.sub(r"in [\d.]+ s\b", "", text).split()) for text in (line, output))
+    parts = FIGURE.split(line)
+    return any(
+        all(map(is_near, parts[1::2], found.groups()))
+        for found in re.finditer(f"(?={FIGURE.pattern.join(map(re.escape, parts[::2]))})", output)
+    )
+
+
+def is_near(shown, printed):
+    last_decimal = 1.5 * 10 ** -len(shown.partition(".")[2]) * ("." in shown)
+    shown, printed = (float(each.replace(",", "")) for each in (shown, printed))
+    return printed == pytest.approx(shown, rel=0.03, abs=last_decimal)
+
+
+def test_a_figure_that_no_longer_holds_is_found():
+    output = "Up to 2025-01-02:\nSurefoot   8,898  23.6%  0.0, in 0.3 s"
+    assert is_printed("Surefoot 8,900 23.5% 0.1, in 2.28 s", output) and is_printed("Up to 2025-01-02:", output)
+    for line in ("Surefoot 9,898 23.6%", "Surefoot 8,898 21.6%", "Ridge 8,898", "Up to 2025-01-03:"):
+        assert not is_printed(line, output)
 
 
 @pytest.mark.parametrize(
@@ -66,15 +86,14 @@ def test_a_page_runs_and_prints_what_it_shows(page, written, tmp_path, monkeypat
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    for example, count in LAST_ROWS.items():
-        history = Path("examples", example, "history.csv")
-        header, *rows = history.read_text().splitlines()
-        history.write_text("\n".join([header, *rows[-count:]]))
+    history = Path("examples/portfolio/history.csv")
+    header, *rows = history.read_text().splitlines()
+    history.write_text("\n".join([header, *rows[-PORTFOLIO_ROWS:]]))
     for language, text, shown in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
         run_block(language, text)
-        printed = shape(capsys.readouterr().out)
+        printed = capsys.readouterr().out
         for line in shown.splitlines() if language in ("sh", "python") else ():
-            assert shape(line) in printed or line.startswith(("warning:", "forecaster", "It forecasts"))
+            assert is_printed(line, printed) or line.startswith("warning:"), f"{line}\nis not in\n{printed}"
     assert all(Path("runs", name).exists() for name in written)
 
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks import odece_tables, tsp_tables
+from benchmarks import odece_tables, record, tsp_tables
 from surefoot.sweeps.plan import plan
 
 DOCS = Path(__file__).parents[1] / "docs"
-FIGURE = re.compile(r"(?<![\w.])\d+\.\d+(?![\w]|\.\d)")
-"""A number with decimals, which is not part of a version."""
+NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?!\w|[.,]\d)")
+FIGURE = re.compile(rf"(?=\d+\.\d|[\d,]+ (?:s|ms|MB)\b){NUMBER.pattern}")
+"""Among words, a number counts if it has decimals, or is a time or an amount of memory."""
 NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|\]\([^)]*\)", re.DOTALL)
-ELSEWHERE = ("Planners' habits", "Habits on a real log")
+SETTING = re.compile(r"alpha \S+( to \S+)?|(PyVRP|OR-Tools|noise of|Adam at|epochs at) [\d.]+")
 
 
 @pytest.fixture(scope="module")
@@ -21,39 +22,75 @@ def fair_runs():
     return pd.read_csv(odece_tables.RECORDS / "odece-fair.csv")
 
 
-def unrecorded(section):
-    """The table cells and the figures in prose that no one line of the section's records has."""
-    links = re.findall(r"\]\(((?:records|reproduce)/[^)#]+)", section)
-    lines = [line for link in set(links) for line in (DOCS / link).read_text(encoding="utf-8").splitlines()]
-    recorded = [set(FIGURE.findall(line)) for line in lines]
-    claims = []
-    for line in NOT_PROSE.sub("", section).splitlines():
+def read(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def sections(text):
+    """By their anchors."""
+    parts = re.split(r"^#+ ", text, flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", part.partition("\n")[0]).lower().replace(" ", "-"): part for part in parts}
+
+
+def claims(text):
+    """The figures of each table cell together, and those in prose one by one."""
+    for line in SETTING.sub("", NOT_PROSE.sub("", text)).splitlines():
         if line.startswith("|"):
-            claims += [set(FIGURE.findall(cell)) for cell in line.split("|")]
+            for cell in line.split("|")[2:]:
+                yield set((FIGURE if re.search("[a-zA-Z]", cell) else NUMBER).findall(cell))
         else:
-            claims += [{figure} for figure in FIGURE.findall(re.sub(r"alpha \S+( to \S+)?", "", line))]
-    return [claim for claim in claims if claim and not any(claim <= line for line in recorded)]
+            yield from ({figure} for figure in FIGURE.findall(line))
 
 
-@pytest.mark.parametrize("page", ["results.md"])
+def unsupported(text, sources):
+    """The claims of a text that no one line of the sources has."""
+    lines = [set(map(value, NUMBER.findall(line))) for source in sources for line in source.splitlines()]
+    return [claim for claim in claims(text) if claim and not any(set(map(value, claim)) <= line for line in lines)]
+
+
+def value(number):
+    return float(number.replace(",", ""))
+
+
+def unrecorded(section):
+    links = set(re.findall(r"\]\(((?:records|reproduce)/[^)#]+)", section))
+    return unsupported(
+        section, [read(link).replace(",", ", ") if link.endswith("csv") else read(link) for link in links]
+    )
+
+
+@pytest.mark.parametrize("page", record.PAGES, ids=lambda page: page.name)
 def test_each_figure_is_in_a_record(page, fair_runs):
-    text = (DOCS / page).read_text(encoding="utf-8")
+    text = read(page)
     for table in [odece_tables.fair_table(fair_runs), *tsp_tables.tables(tsp_tables.read_records())]:
         text = text.replace(table, "")
-    sections = {section.partition("\n")[0]: section for section in re.split(r"^#+ ", text, flags=re.MULTILINE)}
-    assert not {
-        title: missing for title in sections if title not in ELSEWHERE and (missing := unrecorded(sections[title]))
-    }
+    assert not {title: missing for title, section in sections(text).items() if (missing := unrecorded(section))}
+    for path in record.RECORDS.glob("*.md"):
+        assert record.refreshed(text, read(path)) == text
 
 
-def test_a_figure_without_a_record_is_found():
+def test_the_readme_repeats_the_figures_of_the_sections_that_it_links_to():
+    for passage in sections(read("../README.md"))["headline-figures"].split("\n- "):
+        links = re.findall(r"\]\(docs/([\w.]+)#([\w-]+)\)", passage)
+        assert not unsupported(passage, [sections(read(page))[anchor] for page, anchor in links])
+
+
+@pytest.mark.parametrize(
+    "text", ["| Odece | 0.045 / 0.272 |", "| Odece | 98,765 |", "It is 0.98765.", "It takes 987 s, or 1,987 MB."]
+)
+def test_a_figure_without_a_record_is_found(text):
     link = "[report](reproduce/report.md)\n"
-    assert not unrecorded(link + "| 0.045 / 0.139 |")
-    assert unrecorded(link + "| 0.045 / 0.272 |") and unrecorded(link + "It is 0.98765.") and unrecorded("It is 0.139.")
+    assert unrecorded(link + text) and unrecorded("It is 0.139.")
+    assert not unrecorded(link + "| Odece | 0.045 / 0.139 |")
+
+
+def test_a_new_record_replaces_its_own_table_and_no_other():
+    page = "Ours:\n\n| Task | s |\n| a | 1 |\n\n| Task | MB |\n| a | 2 |\n"
+    assert record.refreshed(page, "# New\n\n| Task | s |\n| a | 3 |\n") == page.replace("1", "3")
 
 
 def test_the_docs_hold_the_fair_table_of_the_stored_runs(fair_runs):
-    assert odece_tables.fair_table(fair_runs) in (DOCS / "results.md").read_text(encoding="utf-8")
+    assert odece_tables.fair_table(fair_runs) in read("results.md")
 
 
 def test_an_interval_by_hand():
