@@ -159,9 +159,13 @@ def _stray_outcomes(series: np.ndarray) -> np.ndarray:
 
 
 def _unfinished(series: np.ndarray) -> np.ndarray:
-    """A latest month that is far below those just before it. Where a series has grown, its early months hide that."""
+    """A latest month that is far below those just before it, once their trend is taken out."""
     marked, end = np.zeros(series.shape, bool), np.flatnonzero(~np.isnan(series).all((0, 2))).max(initial=0) + 1
     lately = series[:, :end][:, -_FEWEST_VALUES - 1 :]
+    months = np.where(np.isnan(lately), np.nan, np.arange(1 - lately.shape[1], 1)[:, None])
+    centred = months[:, :-1] - mean_of(months[:, :-1], 1, True)
+    slope = mean_of(centred * lately[:, :-1], 1, True) / mean_of(centred**2, 1, True).clip(min=1)
+    lately = np.where(lately == 0, 0.0, lately - slope * months)
     is_low = lately[:, -1] < mean_of(lately, 1)
     marked[:, end - 1] = _stray_outcomes(lately)[:, -1] & is_low
     return marked

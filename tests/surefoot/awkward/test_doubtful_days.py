@@ -99,11 +99,18 @@ def test_a_month_that_is_not_yet_whole_is_set_aside(policy_for, normal):
     assert 500 < policy_for().fit(history).decide(pd.DataFrame({"date": ["2023-05-01"]})).x[0] < 570
 
 
-def test_so_is_such_a_month_of_a_series_that_has_grown(policy_for, normal):
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.75])
+def test_so_is_such_a_month_of_a_series_that_has_grown(policy_for, normal, share):
     y = normal(600, 40, 36) + 40 * np.arange(36)
-    history = pd.DataFrame({"date": pd.date_range("2020-01", periods=36, freq="MS"), "y": y * np.r_[[1] * 35, 0.3]})
+    history = pd.DataFrame({"date": pd.date_range("2020-01", periods=36, freq="MS"), "y": y * np.r_[[1] * 35, share]})
     plan = policy_for(forecaster="linear").fit(history).decide(pd.DataFrame({"date": ["2023-01-01"]}))
     assert plan.x[0] == pytest.approx(2120, rel=0.1)
+
+
+def test_the_latest_month_of_a_steady_decline_is_believed(policy_for, normal, recwarn):
+    y = normal(2000, 10, 36) - 50 * np.arange(36)
+    policy_for(forecaster="linear").fit(pd.DataFrame({"date": pd.date_range("2020-01", periods=36, freq="MS"), "y": y}))
+    assert not [each for each in recwarn if "set aside" in str(each.message)]
 
 
 def test_an_update_with_a_mistyped_year_is_set_aside(saved, policy, weather):
