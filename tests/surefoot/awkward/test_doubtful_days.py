@@ -103,7 +103,8 @@ def test_a_month_that_is_not_yet_whole_is_set_aside(policy_for, normal):
 def test_so_is_such_a_month_of_a_series_that_has_grown(policy_for, normal, share):
     y = normal(600, 40, 36) + 40 * np.arange(36)
     history = pd.DataFrame({"date": pd.date_range("2020-01", periods=36, freq="MS"), "y": y * np.r_[[1] * 35, share]})
-    plan = policy_for(forecaster="linear").fit(history).decide(pd.DataFrame({"date": ["2023-01-01"]}))
+    with pytest.warns(UserWarning, match="set aside"):
+        plan = policy_for(forecaster="linear").fit(history).decide(pd.DataFrame({"date": ["2023-01-01"]}))
     assert plan.x[0] == pytest.approx(2120, rel=0.1)
 
 
