@@ -33,6 +33,8 @@ _DENSE_WORK = 2e9
 _MOST_DENSE_ROWS = 64
 _MOST_UNAUDITED_ROWS = 16
 _FEWEST_COUNTED = 8
+_CELLS_FOR_THREADS = 50_000
+"""A smaller batch with no integers is solved sooner than a thread starts."""
 _MOST_CELLS = 8_000_000
 """In the stack of tableaux, which is 64 MB."""
 
@@ -82,8 +84,8 @@ def solve_compiled(programs: Programs, settings: Settings, solutions: Solutions)
             part = part[~plain[part]]
         solve(part, True)
 
-    if count == 1:
-        work(0, 1)
+    if count == 1 or (not setup.integers and count * m * n < _CELLS_FOR_THREADS):
+        work(0, count)
     else:
         spread(work, count, settings.threads, min(max(count // (2 * thread_count(settings.threads)), 1), 128))
     if setup.has_huge_bounds:
