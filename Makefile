@@ -14,7 +14,7 @@ demo: $(READY)
 	$(SUREFOOT) fit --config configs/mdkp_weights.yaml --trainer.max_epochs 5 --trainer.default_root_dir runs/demo
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n 2
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
