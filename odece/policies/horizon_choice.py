@@ -32,11 +32,11 @@ _SLACK = 0.01
 """A shorter horizon is enough if it adds less than this to the share that fails, and this share to the cost."""
 
 
-class Outcome(NamedTuple):
+class _Score(NamedTuple):
     cost: float
     failed: float
 
-    def falls_short_of(self, other: "Outcome") -> bool:
+    def falls_short_of(self, other: "_Score") -> bool:
         return self.failed > other.failed + _SLACK or self.cost > other.cost + _SLACK * abs(other.cost) + 1e-9
 
 
@@ -56,13 +56,13 @@ def looking_far_enough(planner: PeriodPlanner, history: History) -> PeriodPlanne
     known, forecasts = _without_surprises(history, longest, groups)
 
     @cache
-    def outcome(horizon: int) -> Outcome:
+    def score(horizon: int) -> _Score:
         return _played(planner.with_horizon(horizon), known, forecasts, _ROUNDS * longest)
 
     def pays(horizon: int, instead_of: int) -> bool:
         # With switches, what one more period gains is the luck of how cycles fit, which real errors undo.
         rivals = [instead_of, instead_of + 1] if instead_of == planner.horizon and has_switches else [instead_of]
-        return all(outcome(each).falls_short_of(outcome(horizon)) for each in rivals)
+        return all(score(each).falls_short_of(score(horizon)) for each in rivals)
 
     best = planner.horizon
     # A large fee shows only in the longest horizon. That is slow to play, so it comes second.
@@ -86,7 +86,7 @@ def _without_surprises(history: History, distance: int, count: int) -> tuple[np.
     return past_known(history, history.rows.first + places)[groups], forecasts[groups][:, places]
 
 
-def _played(planner: PeriodPlanner, known: np.ndarray, outcomes: np.ndarray, periods: int) -> Outcome:
+def _played(planner: PeriodPlanner, known: np.ndarray, outcomes: np.ndarray, periods: int) -> _Score:
     """The means fade out toward both ends, so that it does not matter what was in stock there."""
     groups, turns = np.arange(len(known)), []
     for period in range(periods):
@@ -95,4 +95,4 @@ def _played(planner: PeriodPlanner, known: np.ndarray, outcomes: np.ndarray, per
         turns.append(Turn.of(groups, period, prospect, Dials(MOST_MARGIN), outcomes[:, period]))
     played = simulate(planner, turns, np.tile(planner.first_state(), (len(groups), 1)), exact=False)
     means = [(each.settled.cost.mean(), each.settled.failed.mean()) for each in played]
-    return Outcome(*np.average(means, 0, np.hanning(periods)))
+    return _Score(*np.average(means, 0, np.hanning(periods)))
