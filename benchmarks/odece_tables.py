@@ -1,11 +1,10 @@
 """The fair comparison of Odece in docs/results.md, from the stored runs: `python -m benchmarks.odece_tables`."""
 
-from pathlib import Path
-
 import pandas as pd
 from scipy.stats import ttest_1samp
 
-RECORDS = Path(__file__).parents[1] / "docs" / "records"
+from benchmarks.record import RECORDS
+
 TASKS = {
     "Weights": "weights",
     "Capacities": "capacity/break_link-false",

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.record import RECORDS
 from benchmarks.tsp_exact import published_optima
 from benchmarks.tsp_search import along_the_bound, uniform_instances
-from benchmarks.tsp_tables import RECORDS
 from datamodules.readers.instances import read_instances
 from solvers.tsp import Instance
 from surefoot.routing import find_tours

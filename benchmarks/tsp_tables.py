@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.record import RECORDS
 from benchmarks.tsp_record import RECORD_VERSION
 from surefoot.reports import tours_paper as paper
 from surefoot_base.files import read_versioned
 
-RECORDS = Path(__file__).parents[1] / "docs" / "records"
 CELLS = [(heuristic, nodes) for heuristic in ("nn", "ni", "fi", "sa") for nodes in paper.SIZES]
 ABLATIONS = {
     "random": "Random orders",

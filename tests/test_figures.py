@@ -19,7 +19,7 @@ SETTING = re.compile(r"alpha \S+( to \S+)?|(PyVRP|OR-Tools|noise of|Adam at|epoc
 
 @pytest.fixture(scope="module")
 def fair_runs():
-    return pd.read_csv(odece_tables.RECORDS / "odece-fair.csv")
+    return pd.read_csv(record.RECORDS / "odece-fair.csv")
 
 
 def read(name):
@@ -100,7 +100,7 @@ def test_an_interval_by_hand():
 
 
 def test_make_reproduce_runs_odece_with_the_setting_that_validation_chose(fair_runs):
-    search = pd.read_csv(odece_tables.RECORDS / "odece-fair-search.csv")
+    search = pd.read_csv(record.RECORDS / "odece-fair-search.csv")
     setting = ["model.learning_rate", "model.warmup_epochs"]
     search["score"] = search["val_infeasibility"] + search["val_regret"]
     scores = search.groupby(["data.class_path", "data.generator", *setting])["score"].sum().unstack(setting)

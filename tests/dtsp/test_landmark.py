@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from benchmarks.tsp_tables import RECORDS
+from benchmarks.record import RECORDS
 from datamodules.tsp import TourBatch
 from dtsp import DecisionTransformer, load_model
 from dtsp.landmark import _balanced

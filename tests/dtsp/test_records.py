@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from benchmarks.tsp_tables import CELLS, RECORDS, core_minutes, gaps_table, lineage, read_records, tables
+from benchmarks.record import RECORDS
+from benchmarks.tsp_tables import CELLS, core_minutes, gaps_table, lineage, read_records, tables
 from surefoot.sweeps.plan import plan
 
 
